@@ -1,1 +1,3 @@
 //! The logic of firesteel.
+
+pub mod report;
