@@ -16,7 +16,7 @@ use super::{Category, Finding, Level, Report};
 
 /// The height of a notebook's frame in pixels; a sandboxed page cannot size its own frame.
 const NOTEBOOK_HEIGHT: u32 = 760;
-const NOTEBOOK_HEIGHT_WHEN_EQUAL: u32 = 440;
+const NOTEBOOK_HEIGHT_WHEN_EQUAL: u32 = 530;
 
 impl Report {
     /// The report as a page of pure ASCII. The default title is `<left alias> vs <right alias>`.

@@ -1,7 +1,6 @@
 // Draws the columns and sample rows from the data of data.rs. All text enters the page as text nodes.
 
 const PAGE_SIZE = 100;
-const OPEN_AT_FIRST = 3;
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -54,10 +53,11 @@ function showSample(sample, path) {
   dialog.showModal();
   const body = byId("sample-body");
   const target = rows[data.columns.indexOf(path)] ?? rows[sample.changed[0]];
+  body.focus({ preventScroll: true });
   body.scrollTop = target ? target.offsetTop - body.clientHeight / 2 : 0;
 }
 
-function frequentTable(caption, aliases, entries, path) {
+function frequentTable(caption, aliases, entries, path, open) {
   const rows = entries.map(([values, count, position]) => {
     const sample = data.samples[position];
     const cells = values.length > 1 ? pairCells(values) : [valueCell(values[0])];
@@ -68,21 +68,22 @@ function frequentTable(caption, aliases, entries, path) {
     if (sample) row.addEventListener("click", (event) => wanted(event) && showSample(sample, path));
     return row;
   });
-  return element("div", "", element("h4", "", caption), table("values frequent", [...aliases, "Count", ""], rows));
+  const content = table("values frequent", [...aliases, "Count", ""], rows);
+  return Object.assign(element("details", "", element("summary", "", caption), content), { open });
 }
 
 function fieldDetail(field, level) {
   const [changes, ...sides] = field.lists;
   const oneSided = sides.map((entries, side) => {
-    const caption = `In the ${level.oneSided[side]} only in ${data.aliases[side]}`;
-    return entries.length && frequentTable(caption, ["Value"], entries, field.path);
+    const caption = `Values in the ${level.oneSided[side]} only in ${data.aliases[side]}`;
+    return entries.length && frequentTable(caption, ["Value"], entries, field.path, !changes.length);
   });
   return element(
     "div",
     "detail",
     field.counts[1] && element("p", "", `${field.texts[2]} of ${level.pairedText} differ only within the tolerance.`),
     !differs(field) && element("p", "", `No change in ${level.pairedText}.`),
-    changes.length && frequentTable("Frequent changes", data.aliases, changes, field.path),
+    changes.length && frequentTable("Frequent changes", data.aliases, changes, field.path, true),
     oneSided.some(Boolean) && element("div", "sides", ...oneSided),
   );
 }
@@ -188,6 +189,6 @@ dialog.addEventListener("mousedown", (event) => event.target === dialog && dialo
 const hasValues = (field) => field.lists.some((list) => list.length);
 hide.checked = fields.some(differs) || !fields.some(hasValues);
 drawColumns();
-for (const field of fields.filter((each) => each.row && each.lists[0].length).slice(0, OPEN_AT_FIRST)) field.open();
+fields.find((field) => field.row && field.lists[0].length)?.open();
 byId("fallback").remove();
 byId("columns").hidden = false;
