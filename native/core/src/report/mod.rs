@@ -4,7 +4,7 @@ mod html;
 mod json;
 mod model;
 mod outline;
-mod spelling;
+pub(crate) mod spelling;
 mod text;
 
 pub use model::*;
