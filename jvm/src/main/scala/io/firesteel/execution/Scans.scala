@@ -1,0 +1,76 @@
+package io.firesteel.execution
+
+import org.apache.spark.sql.DataFrame
+import org.apache.spark.sql.catalyst.catalog.HiveTableRelation
+import org.apache.spark.sql.catalyst.expressions.{Expression, PlanExpression, UserDefinedExpression}
+import org.apache.spark.sql.catalyst.plans.logical._
+import org.apache.spark.sql.catalyst.trees.TreePattern
+import org.apache.spark.sql.execution.WholeStageCodegenExec
+import org.apache.spark.sql.execution.columnar.InMemoryRelation
+import org.apache.spark.sql.execution.datasources.orc.OrcFileFormat
+import org.apache.spark.sql.execution.datasources.parquet.ParquetFileFormat
+import org.apache.spark.sql.execution.datasources.{HadoopFsRelation, LogicalRelation}
+
+/** What firesteel can tell about an input from its logical plan. */
+private[firesteel] object Scans {
+  private val MaxFieldsSetting = "spark.sql.codegen.maxFields"
+
+  /** Whether reading it again is cheap and gives the same rows. When in doubt, it is not. */
+  def isRereadable(frame: DataFrame): Boolean = isRereadable(frame.queryExecution.withCachedData)
+
+  private def isRereadable(plan: LogicalPlan): Boolean = plan match {
+    case cached: InMemoryRelation  => repeats(cached.cacheBuilder.logicalPlan)
+    case relation: LogicalRelation => files(relation).map(_.fileFormat).exists(f => f.isInstanceOf[ParquetFileFormat] || f.isInstanceOf[OrcFileFormat])
+    case _: LocalRelation | _: Range | _: OneRowRelation => true
+    case _: Project | _: Filter | _: Union | _: SubqueryAlias | _: View | _: ResolvedHint =>
+      plan.expressions.forall(isCheapAndStable) && plan.children.forall(isRereadable)
+    case _ => false
+  }
+
+  /** A cache that loses a block computes it again, so its own plan must be deterministic. */
+  private def repeats(plan: LogicalPlan): Boolean = plan.deterministic && !plan.containsAnyPattern(TreePattern.LIMIT, TreePattern.CURRENT_LIKE)
+
+  private def isCheapAndStable(expression: Expression): Boolean =
+    expression.deterministic && !expression.containsPattern(TreePattern.CURRENT_LIKE) && !expression.exists {
+      case _: PlanExpression[_] | _: UserDefinedExpression => true
+      case _                                                => false
+    }
+
+  /** The size of the sources that it reads, if they all have one and nothing multiplies their rows. */
+  def sourceBytes(frame: DataFrame): Option[Long] = {
+    val plan = frame.queryExecution.withCachedData
+    val sizes = plan.collectLeaves().map {
+      case leaf @ (_: LogicalRelation | _: InMemoryRelation | _: LocalRelation | _: Range | _: OneRowRelation | _: HiveTableRelation) =>
+        scala.util.Try(leaf.stats.sizeInBytes).toOption.filter(_ < plan.conf.defaultSizeInBytes)
+      case _ => None
+    }
+    val multiplies = plan.exists(node => node.isInstanceOf[Join] || node.isInstanceOf[Generate])
+    if (multiplies || sizes.contains(None)) None else Some(sizes.flatten.sum).filter(_.isValidLong).map(_.toLong)
+  }
+
+  private def files(relation: LogicalRelation): Option[HadoopFsRelation] =
+    Some(relation.relation).collect { case files: HadoopFsRelation => files }
+
+  def isFilteredScan(plan: LogicalPlan): Boolean = plan match {
+    case _: Project | _: Filter    => isFilteredScan(plan.children.head)
+    case relation: LogicalRelation => files(relation).nonEmpty
+    case _                         => false
+  }
+
+  /** Spark reads files with over 100 fields as rows, because it could not generate code for their batches. We need none.
+    *
+    * The scan gets a copy of the session with a higher limit, which leaves the user's own setting alone.
+    */
+  def widened(plan: LogicalPlan): LogicalPlan = plan match {
+    case relation: LogicalRelation =>
+      val tooWide = files(relation).filter(files => WholeStageCodegenExec.isTooManyFields(plan.conf, files.schema))
+      tooWide.fold(plan) { files =>
+        val session = Internals.cloneSession(files.sparkSession)
+        session.conf.set(MaxFieldsSetting, Int.MaxValue.toLong)
+        // Without an option that differs, Spark would take the copy for the original and keep that.
+        val wide = files.copy(options = files.options + (MaxFieldsSetting -> "unlimited"))(session)
+        relation.makeCopy(relation.productIterator.map(arg => if (arg == files) wide else arg.asInstanceOf[AnyRef]).toArray)
+      }
+    case _ => plan.mapChildren(widened)
+  }
+}
