@@ -1,0 +1,48 @@
+"""The two ways in which Python runs the steps that Rust plans. ``job.rs`` says what each step means."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol
+
+from firesteel._native import Json
+from firesteel.exceptions import IllegalArgumentException
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_HOST_SETTING = "spark.firesteel.host"
+
+
+class Host(Protocol):
+    """Runs steps on some input DataFrames, and holds what they keep."""
+
+    def describe(self) -> Json:
+        """The ``tables`` and the ``session`` that a job's first request tells Rust about."""
+
+    def run(self, step: Json) -> bytes:
+        """Runs one step, and gives the blocks that it collected."""
+
+    def frame(self, plan: Json) -> DataFrame:
+        """The DataFrame of a plan."""
+
+    def write_file(self, location: str, content: bytes) -> str:
+        """Creates or replaces a small file, and says where it is."""
+
+    def close(self) -> None:
+        """Frees all that the steps kept."""
+
+
+def is_connect(spark: SparkSession) -> bool:
+    """Whether the session is a Spark Connect client, which has no JVM."""
+    return any(cls.__module__.startswith("pyspark.sql.connect") for cls in type(spark).__mro__)
+
+
+def host_for(spark: SparkSession, inputs: list[DataFrame]) -> Host:
+    """The JVM host wherever there is a JVM, unless the setting says otherwise."""
+    from firesteel._hosts.jvm import JvmHost
+    from firesteel._hosts.worker import WorkerHost
+
+    choice = str(spark.conf.get(_HOST_SETTING, "auto")).lower()
+    if choice not in ("auto", "python"):
+        raise IllegalArgumentException(f'{_HOST_SETTING} is "{choice}": use auto or python')
+    return WorkerHost(spark, inputs) if choice == "python" or is_connect(spark) else JvmHost(spark, inputs)

@@ -1,0 +1,170 @@
+"""The Python step runner: public DataFrame calls only, with each stage in ``mapInArrow`` over the C ABI."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import importlib
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+from firesteel import _bindings, _native
+from firesteel._hosts import is_connect
+from firesteel._native import Json
+from firesteel.exceptions import IllegalArgumentException
+
+_FOR_DRIVER = -1
+
+# Each worker process runs one task at a time, and the smallest that Databricks offers has 1 GB.
+_POOL_BYTES = 192 << 20
+
+_lock = threading.Lock()
+_supplied: weakref.WeakSet[SparkSession] = weakref.WeakSet()
+
+
+@functools.cache
+def _artifacts() -> tuple[tempfile.TemporaryDirectory[str], Path, Path]:
+    """The bindings and the library, under names that no other build of them has."""
+    folder = tempfile.TemporaryDirectory(prefix="firesteel-")
+    sources = (Path(_bindings.__file__), _native.library_path())
+    name = "firesteel_" + hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
+    module, library = Path(folder.name, f"{name}.py"), Path(folder.name, f"lib{name}{sources[1].suffix}")
+    shutil.copy(sources[0], module)
+    shutil.copy(sources[1], library)
+    return folder, module, library
+
+
+def _supply_workers(spark: SparkSession) -> tuple[str, str]:
+    """Sends the workers the bindings and the library once, and gives their names there."""
+    with _lock:
+        _, module, library = _artifacts()
+        if spark not in _supplied:
+            if is_connect(spark):
+                spark.addArtifact(str(module), pyfile=True)
+                spark.addArtifact(str(library), file=True)
+            else:
+                spark.sparkContext.addPyFile(str(module))
+                spark.sparkContext.addFile(str(library))
+            _supplied.add(spark)
+    return module.stem, library.name
+
+
+def _numbered(frame: DataFrame) -> DataFrame:
+    """``mapInArrow`` fails on dotted and repeated names."""
+    return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
+
+
+class WorkerHost:
+    """Runs stages in Python workers."""
+
+    def __init__(self, spark: SparkSession, inputs: list[DataFrame]) -> None:
+        self._spark = spark
+        self._inputs = inputs
+        self._held: dict[str, DataFrame] = {}
+        self._broadcasts: dict[str, bytes] = {}
+
+    def describe(self) -> Json:
+        setting = self._spark.conf.get
+        partitions = str(setting("spark.sql.shuffle.partitions"))
+        settings = self._spark.sql("SET").where("key LIKE 'spark.firesteel.%'").collect()
+        return {
+            # This host cannot see plans, so it must assume that a second read would differ.
+            "tables": [{"schema": table.schema.jsonValue(), "rereadable": False, "bytes": None} for table in self._inputs],
+            "session": {
+                "case_sensitive": str(setting("spark.sql.caseSensitive")).lower() == "true",
+                "ansi": str(setting("spark.sql.ansi.enabled")).lower() == "true",
+                "time_zone": setting("spark.sql.session.timeZone"),
+                "parallelism": 1,
+                "shuffle_partitions": int(partitions) if partitions.isdigit() else 200,
+                "settings": {row.key: row.value for row in settings},
+            },
+        }
+
+    def run(self, step: Json) -> bytes:
+        kind = step["step"]
+        if kind == "release":
+            self._release(step["name"])
+            return b""
+        frame = self.frame(step["plan"])
+        if kind == "broadcast":
+            self._broadcasts[step["name"]] = self._collect(frame)
+            return b""
+        if kind == "collect":
+            return self._collect(frame)
+        self._held[step["name"]] = frame.persist()
+        return self._collect(frame.where(F.col("bucket") == _FOR_DRIVER)) if kind == "materialise" else b""
+
+    def frame(self, plan: Json) -> DataFrame:
+        def columns(name: str) -> list[Column]:
+            return [F.expr(text) for text in plan[name]]
+
+        op = plan["op"]
+        if op == "input":
+            return self._inputs[int(plan["index"])]
+        if op == "held":
+            return self._held[plan["name"]]
+        if op == "union":
+            return functools.reduce(lambda rows, more: rows.union(more), map(self.frame, plan["inputs"]))
+        source = self.frame(plan["input"])
+        unary = {
+            "rename": lambda: source.toDF(*plan["names"]),
+            "project": lambda: source.select(*columns("columns")),
+            "filter": lambda: source.where(plan["condition"]),
+            "aggregate": lambda: source.groupBy(*columns("keys")).agg(*columns("aggregates")),
+            "sort": lambda: source.orderBy(*columns("columns")),
+            "exchange": lambda: source.repartition(plan["partitions"], "bucket"),
+            "gather": lambda: source.coalesce(1),
+            "stage": lambda: self._staged(source, plan["stage"]),
+        }
+        return unary[op]()
+
+    def write_file(self, location: str, content: bytes) -> str:
+        uri = urlparse(location)
+        # A one-letter scheme is a Windows drive.
+        if len(uri.scheme) > 1 and uri.scheme != "file":
+            raise IllegalArgumentException(f"Without a JVM, firesteel writes only to local paths, not to {location}")
+        path = Path(url2pathname(uri.path) if uri.scheme == "file" else location).absolute()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        return path.as_uri()
+
+    def close(self) -> None:
+        for name in [*self._held, *self._broadcasts]:
+            self._release(name)
+
+    def _release(self, name: str) -> None:
+        self._broadcasts.pop(name, None)
+        if (frame := self._held.pop(name, None)) is not None:
+            frame.unpersist()
+
+    @staticmethod
+    def _collect(blocks: DataFrame) -> bytes:
+        return b"".join(row.block for row in blocks.collect())
+
+    def _staged(self, source: DataFrame, stage: Json) -> DataFrame:
+        module, library = _supply_workers(self._spark)
+        fields = stage["schema"]["fields"]
+        schema = StructType.fromJson({"fields": [{**field, "name": f"c{position}"} for position, field in enumerate(fields)]})
+        arrow_schema, spec = to_arrow_schema(schema), stage["spec"]
+        environment = {"pool_bytes": _POOL_BYTES, "task_slots": 1, "threads": 1, "portable_output": stage["schema"]}
+        broadcast = self._broadcasts[stage["broadcast"]] if stage["broadcast"] else b""
+
+        def run(batches: Iterable[Any]) -> Iterator[Any]:
+            from pyspark import SparkFiles
+
+            bindings = importlib.import_module(module)
+            yield from bindings.map_in_arrow(SparkFiles.get(library), spec, environment, broadcast, arrow_schema, batches)
+
+        return _numbered(source).mapInArrow(run, schema).toDF(*(field["name"] for field in fields))
