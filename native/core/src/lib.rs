@@ -7,11 +7,13 @@
 
 mod arrays;
 mod block;
+mod cube;
 mod diff;
 mod error;
 mod ipc;
 pub mod job;
 mod json;
+mod nested;
 mod path;
 pub mod report;
 pub mod request;

@@ -6,14 +6,16 @@ use serde_json::json;
 use crate::block::Block;
 use crate::job::Reply;
 use crate::report::Report;
-use crate::{Error, Result, diff, json};
+use crate::{Error, Result, cube, diff, json, nested};
 
 /// Every request, by feature: `{"diff": {"start": {…}}}`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Request {
     Version,
+    Cube(cube::Request),
     Diff(diff::Request),
+    Nested(nested::Request),
     /// A JSON report in another form.
     Render {
         report: String,
@@ -44,7 +46,9 @@ fn reply(request: &[u8], blocks: Vec<u8>) -> Result<Reply> {
     let blocks = Block::split(blocks.into())?;
     match json::parse(request)? {
         Request::Version => Reply::value(env!("CARGO_PKG_VERSION")),
+        Request::Cube(request) => request.answer(&blocks),
         Request::Diff(request) => request.answer(&blocks),
+        Request::Nested(request) => request.answer(&blocks),
         Request::Render { report, form } => Reply::value(render(&report, form)?),
     }
 }

@@ -8,7 +8,7 @@ mod spill;
 use arrow::array::RecordBatch;
 use serde::{Deserialize, Serialize};
 
-use crate::{Result, diff};
+use crate::{Result, cube, diff, nested};
 
 pub use context::{Context, Environment};
 pub use run::{Run, Spills};
@@ -37,13 +37,17 @@ pub trait Stage: Send {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Spec {
+    Cube(cube::StageSpec),
     Diff(diff::StageSpec),
+    Nested(nested::StageSpec),
 }
 
 impl Spec {
     fn open(self, context: Context) -> Result<Box<dyn Stage>> {
         match self {
+            Self::Cube(spec) => spec.open(context),
             Self::Diff(spec) => spec.open(context),
+            Self::Nested(spec) => spec.open(context),
         }
     }
 }
