@@ -39,12 +39,12 @@ class Library:
         """Answers a JSON request."""
         return self._take(self._c.firesteel_call(_slice(request.encode()), _slice(blocks)))
 
-    def run_stage(
-        self, spec: str, environment: str, broadcast: bytes, batches: Iterable[bytes]
-    ) -> Iterator[bytes]:
+    def run_stage(self, spec: str, environment: str, broadcast: bytes, batches: Iterable[bytes]) -> Iterator[bytes]:
         """Feeds IPC messages to a stage, and gives the IPC message of each batch that comes of them."""
         handle, address, wants_input = ctypes.c_int64(), ctypes.c_void_p(), ctypes.c_bool(True)
-        self._check("open", _slice(spec.encode()), _slice(environment.encode()), _slice(broadcast), ctypes.byref(handle))
+        self._check(
+            "open", _slice(spec.encode()), _slice(environment.encode()), _slice(broadcast), ctypes.byref(handle)
+        )
         try:
             for messages in batches:
                 length = ctypes.c_size_t(len(messages))
@@ -87,7 +87,12 @@ def load(path: str) -> Library:
 
 
 def map_in_arrow(
-    library: str, spec: str, environment: dict[str, Any], broadcast: bytes, schema: pa.Schema, batches: Iterable[pa.RecordBatch]
+    library: str,
+    spec: str,
+    environment: dict[str, Any],
+    broadcast: bytes,
+    schema: pa.Schema,
+    batches: Iterable[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
     """Runs a stage on one partition in a Python worker."""
     import pyarrow as pa

@@ -19,7 +19,9 @@ class Job:
     def __init__(self, **inputs: DataFrame) -> None:
         for name, table in inputs.items():
             if not hasattr(type(table), "sparkSession"):
-                raise TypeError(f"{name} must be a Spark DataFrame, not {type(table).__module__}.{type(table).__name__}")
+                raise TypeError(
+                    f"{name} must be a Spark DataFrame, not {type(table).__module__}.{type(table).__name__}"
+                )
             if table.isStreaming:
                 raise IllegalArgumentException(f"{name} is a streaming DataFrame; call firesteel in foreachBatch")
         tables = list(inputs.values())

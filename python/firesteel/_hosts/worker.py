@@ -81,7 +81,9 @@ class WorkerHost:
         settings = self._spark.sql("SET").where("key LIKE 'spark.firesteel.%'").collect()
         return {
             # This host cannot see plans, so it must assume that a second read would differ.
-            "tables": [{"schema": table.schema.jsonValue(), "rereadable": False, "bytes": None} for table in self._inputs],
+            "tables": [
+                {"schema": table.schema.jsonValue(), "rereadable": False, "bytes": None} for table in self._inputs
+            ],
             "session": {
                 "case_sensitive": str(setting("spark.sql.caseSensitive")).lower() == "true",
                 "ansi": str(setting("spark.sql.ansi.enabled")).lower() == "true",
@@ -156,7 +158,9 @@ class WorkerHost:
     def _staged(self, source: DataFrame, stage: Json) -> DataFrame:
         module, library = _supply_workers(self._spark)
         fields = stage["schema"]["fields"]
-        schema = StructType.fromJson({"fields": [{**field, "name": f"c{position}"} for position, field in enumerate(fields)]})
+        schema = StructType.fromJson(
+            {"fields": [{**field, "name": f"c{position}"} for position, field in enumerate(fields)]}
+        )
         arrow_schema, spec = to_arrow_schema(schema), stage["spec"]
         environment = {"pool_bytes": _POOL_BYTES, "task_slots": 1, "threads": 1, "portable_output": stage["schema"]}
         broadcast = self._broadcasts[stage["broadcast"]] if stage["broadcast"] else b""
@@ -165,6 +169,8 @@ class WorkerHost:
             from pyspark import SparkFiles
 
             bindings = importlib.import_module(module)
-            yield from bindings.map_in_arrow(SparkFiles.get(library), spec, environment, broadcast, arrow_schema, batches)
+            yield from bindings.map_in_arrow(
+                SparkFiles.get(library), spec, environment, broadcast, arrow_schema, batches
+            )
 
         return _numbered(source).mapInArrow(run, schema).toDF(*(field["name"] for field in fields))

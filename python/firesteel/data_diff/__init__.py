@@ -7,4 +7,12 @@ from firesteel.data_diff.diff_result import DiffResult
 from firesteel.data_diff.diff_stats import DiffStats
 from firesteel.data_diff.schema_diff import SchemaDiffResult
 
-__all__ = ["DiffFormatOptions", "DiffReport", "DiffResult", "DiffStats", "Finding", "SchemaDiffResult", "compare_dataframes"]
+__all__ = [
+    "DiffFormatOptions",
+    "DiffReport",
+    "DiffResult",
+    "DiffStats",
+    "Finding",
+    "SchemaDiffResult",
+    "compare_dataframes",
+]

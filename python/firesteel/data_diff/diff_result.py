@@ -48,7 +48,9 @@ class DiffResult:
         self.same_data: bool = summary["same_data"]
         self.join_cols: list[str] = summary["join_cols"]
         self.schema_diff_result = SchemaDiffResult._of(summary["schema"])
-        self.diff_stats_shards: dict[str, DiffStats] = {level.pop("path"): DiffStats(**level) for level in summary["levels"]}
+        self.diff_stats_shards: dict[str, DiffStats] = {
+            level.pop("path"): DiffStats(**level) for level in summary["levels"]
+        }
         self.changed_columns: dict[str, int] = summary["changed_columns"]
         self.changed_fields: dict[str, int] = summary["changed_fields"]
         self.tolerated_fields: dict[str, int] = summary["tolerated_fields"]
@@ -94,7 +96,9 @@ class DiffResult:
     @property
     def diff_df_shards(self) -> dict[str, DataFrame]:
         """For each level, every row or element with both sides of each field. It compares the tables again."""
-        return dict(sorted(zip(self.diff_stats_shards, self._job.frames(self._ask("shards"))), key=lambda shard: shard[0]))
+        return dict(
+            sorted(zip(self.diff_stats_shards, self._job.frames(self._ask("shards"))), key=lambda shard: shard[0])
+        )
 
     @property
     def top_per_col_state_df(self) -> DataFrame:
@@ -142,10 +146,11 @@ class DiffResult:
 
         ``temp_dir_path`` is unused, since no scratch files are needed; spark-frame programs may still pass it.
         """
-        page = self.report(diff_format_options).to_html(title)
-        location = self._job.host.write_file(str(output_file_path), page.encode(encoding))
-        print(f"Report exported as {location}")
-        return location
+        return self._export(output_file_path, self.report(diff_format_options).to_html(title).encode(encoding))
+
+    def export_to_json(self, output_file_path: str, diff_format_options: DiffFormatOptions | None = None) -> str:
+        """Writes the JSON report as ``export_to_html`` writes the page."""
+        return self._export(output_file_path, self.to_json(diff_format_options).encode())
 
     def close(self) -> None:
         """Frees the rows that the result holds. The counts, and reports already made, remain."""
@@ -163,6 +168,11 @@ class DiffResult:
 
     def _repr_html_(self) -> str:
         return self.report()._repr_html_()
+
+    def _export(self, path: str, content: bytes) -> str:
+        location = self._job.host.write_file(str(path), content)
+        print(f"Report exported as {location}")
+        return location
 
     def _frame(self, question: str, **arguments: Any) -> DataFrame:
         return self._job.frames(self._ask(question, **arguments))[0]

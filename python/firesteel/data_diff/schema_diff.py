@@ -78,4 +78,6 @@ class SchemaDiffResult:
 def diff_dataframe_schemas(left_df: DataFrame, right_df: DataFrame, join_cols: Iterable[str] = ()) -> SchemaDiffResult:
     """Compares two schemas without reading any rows. Arrays that ``join_cols`` keys are listed by their fields."""
     job = Job(left_df=left_df, right_df=right_df)
-    return SchemaDiffResult._of(job.start("diff", "schemas", {"join_cols": _options.paths("join_cols", join_cols)})["value"])
+    return SchemaDiffResult._of(
+        job.start("diff", "schemas", {"join_cols": _options.paths("join_cols", join_cols)})["value"]
+    )

@@ -1,0 +1,7 @@
+"""``python -m firesteel``, and the script to give to ``spark-submit``."""
+
+import sys
+
+from firesteel.cli import main
+
+sys.exit(main())
