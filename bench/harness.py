@@ -49,7 +49,9 @@ class Data:
 
 def session() -> SparkSession:
     """Two cores, and the number of shuffle partitions at which Spark's own joins are fastest on these tables."""
-    builder = SparkSession.builder.master("local[2]").config("spark.driver.memory", "6g")
+    builder = SparkSession.builder.master("local[2]").config("spark.driver.memory", "4g")
+    # A heap that grows and shrinks would charge its page faults to whichever job happens to be running.
+    builder = builder.config("spark.driver.extraJavaOptions", "-Xms4g -XX:+AlwaysPreTouch")
     builder = builder.config("spark.ui.enabled", "false").config("spark.ui.showConsoleProgress", "false")
     spark = builder.config("spark.sql.shuffle.partitions", "16").getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")

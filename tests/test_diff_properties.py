@@ -20,7 +20,7 @@ ROUTES = [
     ("rows", {}, "one_pass"),
     ("parquet", {"spark.sql.parquet.columnarReaderBatchSize": 7}, "single_task"),
     ("parquet", {"spark.firesteel.diff.method": "one_pass", "spark.sql.adaptive.enabled": False}, "one_pass"),
-    ("orc", {"spark.firesteel.diff.method": "fingerprint"}, "fingerprint"),
+    ("orc", {"spark.firesteel.diff.earlyCheckBytes": 0}, "fingerprint"),
     ("parquet", {"spark.firesteel.host": "python"}, "one_pass"),
     ("parquet", {"spark.firesteel.diff.method": "fingerprint", "spark.sql.columnVector.offheap.enabled": True}, "fingerprint"),
 ]

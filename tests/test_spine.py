@@ -184,6 +184,15 @@ def test_too_many_keys_to_broadcast_means_one_pass(spark, settings):
     assert (result.method, counts(result)) == ("one_pass", (50, 0, 50, 0))
 
 
+def test_mostly_changed_rows_are_noticed_after_the_first_wave(spark, settings):
+    settings({"spark.firesteel.diff.earlyCheckBytes": 0})
+    rows = spark.range(0, 4000, 1, 4)
+    result, operators = compare_recorded(spark, rows.selectExpr("id", "0 v"), rows.selectExpr("id", "int(id % 10) v"), ["id"])
+    assert (result.method, counts(result)) == ("one_pass", (400, 3600, 0, 0))
+    assert total([op for op in operators if op.name == "FiresteelDiffFingerprint"], "number of input rows") == 2000
+    assert result.changed_rows().count() == result.changes().count() == 3600
+
+
 def test_input_that_does_not_repeat_is_read_once(spark, settings):
     settings({"spark.firesteel.diff.method": "fingerprint"})
     left = spark.range(1000).withColumn("v", F.lit(0))

@@ -132,17 +132,24 @@ pub(crate) struct StagePlan {
     pub schema: Schema,
     /// The name of a broadcast that the stage is opened with.
     pub broadcast: Option<String>,
-    /// Run on this many of the input's partitions, evenly spaced, and skip the rest.
-    pub sample_partitions: Option<usize>,
+    /// Run on only some of the input's partitions.
+    pub partitions: Option<Partitions>,
     /// A rerun may read other rows, so Spark must not mix two attempts' output.
     pub indeterminate: bool,
+}
+
+/// At most `sample` evenly spaced partitions, or with `rest`, all the others.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct Partitions {
+    pub sample: usize,
+    pub rest: bool,
 }
 
 impl StagePlan {
     /// A stage whose output is blocks.
     pub fn new(name: &'static str, spec: &Spec) -> Result<Self> {
         let spec = serde_json::to_string(spec)?;
-        Ok(Self { name, spec, schema: block::schema(), broadcast: None, sample_partitions: None, indeterminate: false })
+        Ok(Self { name, spec, schema: block::schema(), broadcast: None, partitions: None, indeterminate: false })
     }
 }
 
@@ -206,7 +213,8 @@ pub(crate) enum Step {
     Collect { plan: Plan, description: String },
     /// Keeps the blocks under `name`, and brings those labelled for the driver to the next request.
     ///
-    /// Unless `recomputable`, losing a block must be an error: a rerun could give other rows.
+    /// Does nothing if `name` is held already. Unless `recomputable`, losing a block must be an error, since a rerun
+    /// could give other rows.
     Materialise { name: String, plan: Plan, description: String, recomputable: bool },
     /// Runs an exchange's map side and keeps its shuffle files under `name`. The host may merge small buckets.
     Shuffle { name: String, plan: Plan, description: String },

@@ -99,6 +99,8 @@ class WorkerHost:
         if kind == "release":
             self._release(step["name"])
             return b""
+        if kind == "materialise" and step["name"] in self._held:
+            return b""
         frame = self.frame(step["plan"])
         if kind == "broadcast":
             self._broadcasts[step["name"]] = self._collect(frame)

@@ -29,6 +29,8 @@ pub enum Kind {
     /// Rows yet to be compared.
     Rows(Side),
     OneSided(Side),
+    /// Some fingerprints again, for the driver.
+    Sample(Side),
 }
 
 impl Kind {
@@ -41,6 +43,7 @@ impl Kind {
             Self::Digests(side) => 4 + side as u8,
             Self::Rows(side) => 6 + side as u8,
             Self::OneSided(side) => 8 + side as u8,
+            Self::Sample(side) => 10 + side as u8,
         }
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::align::{Comparison, Setup};
-use super::engine::Compare;
+use super::engine::{Compare, Keep};
 use super::parts::Input;
 use super::start::Job;
 use super::tally::Tally;
@@ -99,6 +99,14 @@ impl Finished {
     }
 
     pub fn answer(self, question: Question) -> Result<Reply> {
+        // If most rows differed they were only counted, and the first question copies them out of the exchange.
+        let hold = (self.method == Method::OnePass)
+            .then(|| self.job.compare(Plan::held(ROWS), Compare::default()))
+            .transpose()?;
+        Ok(self.plan_answer(question)?.after(hold))
+    }
+
+    fn plan_answer(self, question: Question) -> Result<Reply> {
         let comparison = self.job.comparison()?;
         let frames = outputs::Frames { finished: &self, comparison: &comparison };
         Ok(Reply::frame(match question {
@@ -137,7 +145,7 @@ impl Finished {
                 self.job.pack_all(Some(self.tally.bytes)).map(|(rows, buckets)| rows.exchange(buckets))?
             }
         };
-        Ok(rows.stage(Work::Compare(Compare { keep_equal: true, ..Compare::default() }).plan(&self.job.setup)?))
+        Ok(rows.stage(Work::Compare(Compare { keep: Keep::Everything, ..Compare::default() }).plan(&self.job.setup)?))
     }
 }
 

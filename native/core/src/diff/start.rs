@@ -3,27 +3,30 @@
 use serde::{Deserialize, Serialize};
 
 use super::align::{Comparison, Setup};
-use super::engine::{Compare, Fingerprint, Pack, share_of_changed_rows};
+use super::engine::{Compare, Fingerprint, Keep, Pack, share_of_changed_rows};
 use super::inference::Search;
 use super::options::Options;
 use super::result::{DIFFERENCES, Finished, Method, ROWS};
 use super::tally::Tally;
 use super::{Side, Work, both};
 use crate::block::Block;
-use crate::job::{Plan, Reply, Session, StagePlan, Step, Table};
+use crate::job::{Partitions, Plan, Reply, Session, StagePlan, Step, Table};
 use crate::request::Request;
 use crate::{Error, Result};
 
 const METHOD_SETTING: &str = "spark.firesteel.diff.method";
+const TWO_WAVES_SETTING: &str = "spark.firesteel.diff.earlyCheckBytes";
 const BROADCAST_SETTING: &str = "spark.firesteel.diff.maxBroadcastBytes";
 const DEFAULT_BROADCAST_BYTES: u64 = 32 << 20;
 
 /// Up to this size at the source, one task is done before several could be scheduled.
 const SINGLE_TASK_BYTES: u64 = 1 << 20;
 
-/// Below this size at the source, a wasted first pass costs less than probing for one.
-const PROBE_FROM_BYTES: u64 = 256 << 20;
-const PROBE_HEAD_BYTES: u64 = 8 << 20;
+/// Below this size at the source, a wasted first pass costs too little to run it in two waves.
+const TWO_WAVES_FROM_BYTES: u64 = 256 << 20;
+
+/// The keys that all the first wave's tasks together show the driver.
+const SAMPLED_KEYS: usize = 64 << 10;
 
 /// Past this share of changed rows, picking them out saves less than the first pass costs.
 const MOSTLY_CHANGED: f64 = 0.5;
@@ -37,6 +40,7 @@ const FINGERPRINT_BUCKET_SOURCE_BYTES: u64 = 64 << 20;
 /// How much larger than its Parquet files a table typically is in memory.
 const EXPANSION: u64 = 3;
 
+const FIRST_WAVE: &str = "first wave";
 const FINGERPRINTS: &str = "fingerprints";
 const KEYS: &str = "keys";
 const SELECTED: &str = "selected";
@@ -62,11 +66,17 @@ pub struct Job {
 #[derive(Serialize, Deserialize)]
 pub enum Progress {
     Sketched(Search),
-    Probed,
+    FirstWave,
     Fingerprinted,
     /// The first pass's tally.
     ComparedUnmatched(Tally),
     Compared(Method),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wave {
+    First,
+    Rest,
 }
 
 pub fn description(what: &str) -> String {
@@ -100,13 +110,14 @@ impl Job {
         if self.setup.options.join_cols.is_none() {
             return self.infer_key(Search::new(&comparison));
         }
+        let two_waves_from = self.session.setting(TWO_WAVES_SETTING)?.unwrap_or(TWO_WAVES_FROM_BYTES);
         let is_under = |limit| self.bytes.is_some_and(|bytes| bytes < limit);
         match self.session.setting::<String>(METHOD_SETTING)?.as_deref().unwrap_or("auto") {
-            "auto" | "fingerprint" if !self.rereadable => self.compare_all(None),
+            "auto" | "fingerprint" if !self.rereadable => self.compare_all(None, Keep::Differences),
+            "auto" if !is_under(two_waves_from) => self.first_wave(),
             "auto" if is_under(SINGLE_TASK_BYTES) => self.compare_in_one_task(),
-            "auto" if !is_under(PROBE_FROM_BYTES) => self.probe(),
-            "auto" | "fingerprint" => self.fingerprint(),
-            "one_pass" => self.compare_all(None),
+            "auto" | "fingerprint" => self.fingerprints(None).and_then(|all| self.match_fingerprints(all)),
+            "one_pass" => self.compare_all(None, Keep::Differences),
             other => {
                 Err(Error::Argument(format!("{METHOD_SETTING} is \"{other}\": use auto, fingerprint or one_pass")))
             }
@@ -114,17 +125,20 @@ impl Job {
     }
 
     pub fn resume(self, progress: Progress, blocks: &[Block]) -> Result<Reply> {
-        let release = |name: &str| Step::Release { name: name.to_string() };
         let tally = Tally::of(blocks)?;
         match progress {
             Progress::Sketched(search) => {
                 let search = search.advance(&self.comparison()?, blocks)?;
                 self.infer_key(search)
             }
-            Progress::Probed if share_of_changed_rows(blocks).is_some_and(|share| share > MOSTLY_CHANGED) => {
-                self.compare_all(None)
+            // The exchange then holds little but differing rows, so they are not copied out until they are asked for.
+            Progress::FirstWave if share_of_changed_rows(blocks).is_some_and(|share| share > MOSTLY_CHANGED) => {
+                Ok(self.compare_all(None, Keep::Nothing)?.after([release(FIRST_WAVE)]))
             }
-            Progress::Probed => self.fingerprint(),
+            Progress::FirstWave => {
+                let all = Plan::union([Plan::held(FIRST_WAVE), self.fingerprints(Some(Wave::Rest))?]);
+                self.match_fingerprints(all)
+            }
             Progress::Fingerprinted if tally.unmatched == 0 => {
                 // The kept keys, of which there are none, stand in for the differing rows.
                 Ok(Finished::new(self, Method::Fingerprint, KEYS, tally).reply()?.after([release(FINGERPRINTS)]))
@@ -135,7 +149,7 @@ impl Job {
                 let reply = if fits {
                     self.compare_unmatched(tally)?
                 } else {
-                    self.compare_all(Some(tally.bytes))?.after([release(KEYS)])
+                    self.compare_all(Some(tally.bytes), Keep::Differences)?.after([release(KEYS)])
                 };
                 Ok(Reply { steps: reply.steps.into_iter().chain([release(FINGERPRINTS)]).collect(), ..reply })
             }
@@ -145,7 +159,9 @@ impl Job {
             // The input changed between the passes, so only a single read can be trusted.
             Progress::ComparedUnmatched(_) => {
                 let job = Self { rereadable: false, ..self };
-                Ok(job.compare_all(Some(tally.bytes))?.after([DIFFERENCES, SELECTED, KEYS].map(release)))
+                Ok(job
+                    .compare_all(Some(tally.bytes), Keep::Differences)?
+                    .after([DIFFERENCES, SELECTED, KEYS].map(release)))
             }
             Progress::Compared(method) => Finished::new(self, method, DIFFERENCES, tally).reply(),
         }
@@ -174,25 +190,33 @@ impl Job {
         self.then(vec![step], Progress::Sketched(search))
     }
 
-    /// Fingerprints the first rows of each side, to notice cheaply if most of the rows have changed.
-    fn probe(self) -> Result<Reply> {
-        let plan = self.read_both(|side| {
-            let head = Work::Fingerprint(Fingerprint { side, buckets: 1, head_bytes: Some(PROBE_HEAD_BYTES) });
-            Ok(StagePlan {
-                sample_partitions: Some(self.session.parallelism.div_ceil(2).min(8)),
-                ..head.plan(&self.setup)?
-            })
-        })?;
-        self.then(vec![Step::Collect { plan, description: description("probing the first rows") }], Progress::Probed)
+    /// The fingerprints of all partitions, of the first wave of tasks, or of the rest.
+    fn fingerprints(&self, wave: Option<Wave>) -> Result<Plan> {
+        let sample = self.session.parallelism.div_ceil(2).max(1);
+        let partitions = wave.map(|wave| Partitions { sample, rest: wave == Wave::Rest });
+        let sampled_keys = if wave == Some(Wave::First) { (SAMPLED_KEYS / (2 * sample)).max(64) } else { 0 };
+        self.read_both(|side| {
+            let work = Work::Fingerprint(Fingerprint { side, buckets: self.fingerprint_buckets(), sampled_keys });
+            Ok(StagePlan { partitions, ..work.plan(&self.setup)? })
+        })
     }
 
-    fn fingerprint(self) -> Result<Reply> {
-        let buckets = self.session.buckets(self.bytes, FINGERPRINT_BUCKET_SOURCE_BYTES);
-        let fingerprints = self
-            .read_both(|side| Work::Fingerprint(Fingerprint { side, buckets, head_bytes: None }).plan(&self.setup))?;
+    fn fingerprint_buckets(&self) -> usize {
+        self.session.buckets(self.bytes, FINGERPRINT_BUCKET_SOURCE_BYTES)
+    }
+
+    /// Starts the first pass, and stops to see whether most rows have changed. If not, none of the work is lost.
+    fn first_wave(self) -> Result<Reply> {
+        let step = self.materialise(FIRST_WAVE, self.fingerprints(Some(Wave::First))?, "fingerprinting some rows");
+        self.then(vec![step], Progress::FirstWave)
+    }
+
+    fn match_fingerprints(self, fingerprints: Plan) -> Result<Reply> {
+        let unmatched = Plan::held(FINGERPRINTS).stage(Work::Cancel.plan(&self.setup)?);
         let steps = vec![
-            shuffle(FINGERPRINTS, fingerprints, buckets, "fingerprinting the rows"),
-            self.materialise(KEYS, Plan::held(FINGERPRINTS), Work::Cancel, "matching the fingerprints")?,
+            shuffle(FINGERPRINTS, fingerprints, self.fingerprint_buckets(), "fingerprinting the rows"),
+            release(FIRST_WAVE),
+            self.materialise(KEYS, unmatched, "matching the fingerprints"),
         ];
         self.then(steps, Progress::Fingerprinted)
     }
@@ -227,11 +251,18 @@ impl Job {
         self.read_both(|side| Work::Pack(Pack { side, buckets, only_unmatched: false }).plan(&self.setup))
     }
 
-    fn compare_all(self, measured_bytes: Option<u64>) -> Result<Reply> {
+    fn compare_all(self, measured_bytes: Option<u64>, keep: Keep) -> Result<Reply> {
         let (rows, buckets) = self.pack_all(measured_bytes)?;
-        let steps =
-            vec![shuffle(ROWS, rows, buckets, "reading the rows"), self.compare(Plan::held(ROWS), Compare::default())?];
-        self.then(steps, Progress::Compared(Method::OnePass))
+        let compare = if keep == Keep::Nothing {
+            let work = Work::Compare(Compare { keep, ..Compare::default() });
+            Step::Collect {
+                plan: Plan::held(ROWS).stage(work.plan(&self.setup)?),
+                description: description("comparing the rows"),
+            }
+        } else {
+            self.compare(Plan::held(ROWS), Compare::default())?
+        };
+        self.then(vec![shuffle(ROWS, rows, buckets, "reading the rows"), compare], Progress::Compared(Method::OnePass))
     }
 
     fn compare_in_one_task(self) -> Result<Reply> {
@@ -239,14 +270,18 @@ impl Job {
         self.then(vec![step], Progress::Compared(Method::SingleTask))
     }
 
-    fn compare(&self, rows: Plan, compare: Compare) -> Result<Step> {
-        self.materialise(DIFFERENCES, rows, Work::Compare(compare), "comparing the rows")
+    /// Compares packed rows, and holds those that differ.
+    pub fn compare(&self, rows: Plan, compare: Compare) -> Result<Step> {
+        Ok(self.materialise(DIFFERENCES, rows.stage(Work::Compare(compare).plan(&self.setup)?), "comparing the rows"))
     }
 
-    fn materialise(&self, name: &str, input: Plan, work: Work, what: &str) -> Result<Step> {
-        let plan = input.stage(work.plan(&self.setup)?);
-        Ok(Step::Materialise { name: name.into(), plan, description: description(what), recomputable: self.rereadable })
+    fn materialise(&self, name: &str, plan: Plan, what: &str) -> Step {
+        Step::Materialise { name: name.into(), plan, description: description(what), recomputable: self.rereadable }
     }
+}
+
+fn release(name: &str) -> Step {
+    Step::Release { name: name.to_string() }
 }
 
 fn shuffle(name: &str, blocks: Plan, buckets: usize, what: &str) -> Step {

@@ -23,12 +23,20 @@ const STEPS_PER_PULL: usize = 4096;
 /// More would gain no speed, however much memory the executor has.
 const MAX_HELD_BYTES: usize = 64 << 20;
 
+/// Which rows are written, once they are paired and counted.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub enum Keep {
+    Nothing,
+    #[default]
+    Differences,
+    Everything,
+}
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Compare {
     /// Also pass the input on, for a job that has no exchange to keep it.
     pub keep_input: bool,
-    /// Also write the pairs that do not differ.
-    pub keep_equal: bool,
+    pub keep: Keep,
 }
 
 impl Compare {
@@ -41,7 +49,7 @@ impl Compare {
             phase: Phase::Reading,
             received: Tally::default(),
             collector: Collector {
-                keep_equal: self.keep_equal,
+                keep: self.keep,
                 chunk_bytes: scopes[Left].chunk_bytes(),
                 counter: Counter::new(&comparison),
                 comparison,
@@ -138,7 +146,7 @@ impl Stage for CompareStage {
 /// Counts the rows as they are placed, and writes those that are kept.
 struct Collector {
     comparison: Arc<Comparison>,
-    keep_equal: bool,
+    keep: Keep,
     chunk_bytes: usize,
     counter: Counter,
     paired: [Selection; 2],
@@ -178,7 +186,7 @@ impl Sink for Collector {
     #[inline]
     fn pair(&mut self, rows: [Row; 2]) -> Result<()> {
         let outcome = self.counter.pair(&self.comparison, rows.map(|(chunk, row)| chunk.row(row)));
-        if outcome != Outcome::Different && !self.keep_equal {
+        if self.keep == Keep::Nothing || self.keep == Keep::Differences && outcome != Outcome::Different {
             return Ok(());
         }
         self.paired.iter_mut().zip(rows).for_each(|(selection, (chunk, row))| selection.push(chunk, row));
@@ -187,6 +195,9 @@ impl Sink for Collector {
 
     fn one_sided(&mut self, side: Side, (chunk, row): Row) -> Result<()> {
         self.counter.one_sided(&self.comparison, side, chunk.row(row));
+        if self.keep == Keep::Nothing {
+            return Ok(());
+        }
         self.one_sided[side].push(chunk, row);
         if self.is_due(&self.one_sided[side]) { self.write_one_sided(side) } else { Ok(()) }
     }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::DigestSender;
 use super::digests::digests_in;
 use crate::Result;
-use crate::block::{Block, BlockQueue};
+use crate::block::{Block, BlockQueue, FOR_DRIVER};
 use crate::diff::align::Comparison;
 use crate::diff::parts::Kind;
 use crate::diff::tally::Tally;
@@ -44,8 +44,8 @@ pub fn fingerprints(digester: &mut Digester, comparison: &Comparison, rows: &Can
 pub struct Fingerprint {
     pub side: Side,
     pub buckets: usize,
-    /// Stop after about this many bytes of rows.
-    pub head_bytes: Option<u64>,
+    /// Also tell the driver the fingerprints of about this many keys: the smallest, so that all tasks pick alike.
+    pub sampled_keys: usize,
 }
 
 impl Fingerprint {
@@ -56,6 +56,8 @@ impl Fingerprint {
             spec: self,
             comparison,
             tally: Tally::default(),
+            sample: Vec::new(),
+            sample_ceiling: u128::MAX,
             queue: BlockQueue::default(),
         }))
     }
@@ -67,7 +69,20 @@ struct FingerprintStage {
     digester: Digester,
     sender: DigestSender,
     tally: Tally,
+    sample: Vec<u128>,
+    sample_ceiling: u128,
     queue: BlockQueue,
+}
+
+impl FingerprintStage {
+    fn add_to_sample(&mut self, fingerprints: &[u128]) {
+        let wanted = self.spec.sampled_keys;
+        self.sample.extend(fingerprints.iter().filter(|fingerprint| **fingerprint < self.sample_ceiling));
+        if self.sample.len() > 2 * wanted {
+            self.sample_ceiling = *self.sample.select_nth_unstable(wanted).1;
+            self.sample.truncate(wanted);
+        }
+    }
 }
 
 impl Stage for FingerprintStage {
@@ -77,29 +92,32 @@ impl Stage for FingerprintStage {
         let fingerprints = fingerprints(&mut self.digester, comparison, &rows);
         self.tally.count_present(comparison, side, &batch, || Ok(&rows))?;
         self.tally.add_to_balance(side, &fingerprints);
+        if self.spec.sampled_keys > 0 {
+            self.add_to_sample(&fingerprints);
+        }
         self.sender.send(fingerprints, &mut self.queue);
         Ok(())
     }
 
     fn finish(&mut self) -> Result<()> {
         self.sender.flush(&mut self.queue);
+        if !self.sample.is_empty() {
+            let records: Vec<_> = self.sample.iter().map(|fingerprint| fingerprint.to_le_bytes()).collect();
+            self.queue.push(FOR_DRIVER, Kind::Sample(self.spec.side).byte(), &records);
+        }
         self.queue.push_json(self.sender.first_label(), Kind::Tally.byte(), &self.tally)
     }
 
     fn pull(&mut self) -> Result<Option<RecordBatch>> {
         self.queue.pull()
     }
-
-    fn wants_input(&self) -> bool {
-        self.spec.head_bytes.is_none_or(|limit| self.tally.bytes < limit)
-    }
 }
 
-/// Among the keys that both sides' fingerprints share, the share whose rows differ, if enough are shared to tell.
+/// Among the keys that both sides' samples share, the share whose rows differ, if enough are shared to tell.
 pub fn share_of_changed_rows(blocks: &[Block]) -> Option<f64> {
     const ENOUGH_KEYS: usize = 30;
     let of = |side| {
-        blocks.iter().filter(move |block| Kind::Digests(side).is(block)).flat_map(|block| digests_in(&block.payload))
+        blocks.iter().filter(move |block| Kind::Sample(side).is(block)).flat_map(|block| digests_in(&block.payload))
     };
     // A key that repeats says nothing: which of its rows were read is chance.
     let mut left = HashMap::new();

@@ -18,7 +18,7 @@ mod pairing;
 mod sorter;
 
 pub use cancel::open_cancel;
-pub use compare::Compare;
+pub use compare::{Compare, Keep};
 pub use digests::{DigestCounter, DigestSender};
 pub use fingerprint::{Fingerprint, share_of_changed_rows};
 pub use pack::Pack;

@@ -99,29 +99,31 @@ impl PackStage {
 }
 
 impl Stage for PackStage {
-    fn push(&mut self, mut batch: RecordBatch) -> Result<()> {
+    fn push(&mut self, batch: RecordBatch) -> Result<()> {
         let (comparison, side) = (&*self.comparison, self.side);
         self.tally.count_present(comparison, side, &batch, || Canonical::rows(comparison, side, &batch))?;
-        let mut keys = self.digester.keys_of_batch(comparison, side, &batch)?;
-        if let Some(filter) = &self.filter {
-            let selected: Vec<u32> =
-                (0..).zip(&keys).filter(|(_, key)| filter.contains(**key)).map(|(row, _)| row).collect();
-            keys = selected.iter().map(|row| keys[*row as usize]).collect();
-            batch = take_rows(&batch, selected)?;
-            // For the driver to check that these are the rows that the first pass saw.
-            let rows = Canonical::rows(comparison, side, &batch)?;
-            self.tally.add_to_balance(side, &fingerprints(&mut self.digester, comparison, &rows));
-        }
-        if keys.is_empty() {
+        let keys = self.digester.keys_of_batch(comparison, side, &batch)?;
+        let is_wanted = |key: &u128| self.filter.as_ref().is_none_or(|filter| filter.contains(*key));
+        let buckets = self.buckets.len();
+        let wanted = keys.iter().zip(0..).filter(|(key, _)| is_wanted(key));
+        let mut rows: Vec<(u32, u32)> =
+            wanted.map(|(key, row)| (bucket_of(*key as u32, buckets) as u32, row)).collect();
+        if rows.is_empty() {
             return Ok(());
         }
-        let (position, buckets) = (self.batches.len(), self.buckets.len());
-        keys.iter()
+        // Ordered now, while the batch is in the cache, so that writing a bucket later reads runs of rows.
+        rows.sort_unstable_by_key(|(bucket, _)| *bucket);
+        let batch = unpack_batch(&take_rows(&batch, rows.iter().map(|(_, row)| *row).collect())?)?;
+        if self.filter.is_some() {
+            // For the driver to check that these are the rows that the first pass saw.
+            let selected = Canonical::rows(comparison, side, &batch)?;
+            self.tally.add_to_balance(side, &fingerprints(&mut self.digester, comparison, &selected));
+        }
+        rows.iter()
             .enumerate()
-            .for_each(|(row, key)| self.buckets[bucket_of(*key as u32, buckets)].push((position, row)));
-        let batch = unpack_batch(&batch)?;
+            .for_each(|(row, (bucket, _))| self.buckets[*bucket as usize].push((self.batches.len(), row)));
         self.held_bytes += batch_bytes(&batch)
-            + keys.len() * size_of::<(usize, usize)>()
+            + rows.len() * size_of::<(usize, usize)>()
             + batch.num_columns() * COLUMN_OVERHEAD_BYTES;
         self.batches.push(batch);
         if self.held_bytes >= flush_bytes(&self.context, buckets) { self.flush() } else { Ok(()) }

@@ -52,9 +52,9 @@ private[firesteel] final case class StageExec(
     }
   }
 
-  private def sampled[T](input: RDD[T]): RDD[T] = stage.samplePartitions.fold(input) { wanted =>
-    val step = math.max(1, (input.getNumPartitions + wanted - 1) / wanted)
-    PartitionPruningRDD.create(input, _ % step == 0)
+  private def sampled[T](input: RDD[T]): RDD[T] = stage.partitions.fold(input) { wanted =>
+    val step = math.max(1, (input.getNumPartitions + wanted.sample - 1) / wanted.sample)
+    PartitionPruningRDD.create(input, partition => (partition % step == 0) != wanted.rest)
   }
 }
 

@@ -13,7 +13,7 @@ import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.storage.StorageLevel
 
 import io.firesteel.bridge.NativeLibrary
-import io.firesteel.execution.{Executor, HeldNode, Internals, Scans, Stage, StageNode, StageStrategy}
+import io.firesteel.execution.{Executor, HeldNode, Internals, Partitions, Scans, Stage, StageNode, StageStrategy}
 import io.firesteel.job.Json.Fields
 
 /** Runs the steps that Rust plans, with ordinary Spark, and holds what they keep. See `job.rs` for their meaning.
@@ -62,12 +62,17 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
 
   private[firesteel] def run(step: JsonNode): Array[Byte] = step.text("step") match {
     case "collect" => execute(step)((_, rows) => blocksOf(rows))
+    case "materialise" if held.contains(step.text("name")) => Array.emptyByteArray
     case "materialise" =>
       execute(step) { (_, rows) =>
         val kept = rows.map(_.copy()).setName(step.text("description")).persist(StorageLevel.MEMORY_AND_DISK)
         if (!step.get("recomputable").asBoolean) kept.localCheckpoint()
-        held(step.text("name")) = kept
-        blocksOf(kept.filter(_.getInt(0) == ForDriver))
+        // Held only once it is whole, so that a cancelled step can be run again.
+        try {
+          val forDriver = blocksOf(kept.filter(_.getInt(0) == ForDriver))
+          held(step.text("name")) = kept
+          forDriver
+        } finally if (!held.get(step.text("name")).contains(kept)) kept.unpersist(blocking = false)
       }
     case "shuffle" =>
       execute(step) { (exchange, rows) =>
@@ -111,7 +116,7 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
       plan.text("name"),
       plan.text("spec"),
       plan.optional("broadcast").map(name => broadcasts(name.asText)),
-      plan.optional("sample_partitions").map(_.asInt),
+      plan.optional("partitions").map(some => Partitions(some.get("sample").asInt, some.get("rest").asBoolean)),
       plan.get("indeterminate").asBoolean
     )
     val output = Internals.attributes(DataType.fromJson(Json.write(plan.get("schema"))).asInstanceOf[StructType])
