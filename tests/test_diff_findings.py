@@ -105,7 +105,7 @@ def test_otherwise_the_largest_and_commonest_change(table):
 
 def test_renames_and_repeated_keys(table):
     right = table.union(table.where("id < 40")).where("id <> 100").withColumnRenamed("delay", "minutes_late")
-    right = right.drop("month").withColumn("quarter", right.month + 1)
+    right = right.withColumn("quarter", right.month + 1).drop("month")
     with compare_dataframes(table, right, ["id"]) as result:
         findings = result.findings()
         jsonschema.validate(json.loads(result.to_json()), json.loads((Path(__file__).parents[1] / "docs/report.schema.json").read_text()))
@@ -128,7 +128,7 @@ def test_noise_makes_no_claim(seed, one_in, table):
         "delay": f"int(delay + {draw('b')} % 41 - 20)",
         "price": f"CAST(price * (0.5 + {draw('c')} / 1e6) AS DECIMAL(10, 2))",
         "score": f"score + {draw('d')} / 1e6",
-        "at": f"timestamp_seconds(long(at) + {draw('e')})",
+        "at": f"timestamp_seconds(unix_seconds(at) + {draw('e')})",
         "note": f"if({draw('f')} % 4 = 0, NULL, string({draw('g')}))",
     }
     right = edited(table, **{name: f"if({draw(name)} % {one_in} = 0, {value}, {name})" for name, value in noise.items()})

@@ -45,8 +45,6 @@ def test_agrees_with_the_oracle(seed, spark, settings, tmp_path):
     storage, route_settings, method = ROUTES[seed % len(ROUTES)]
     schema, key, *sides = random_pair(rng)
     options = {name: True for name in ("ignore_array_order", "ignore_case") if rng.random() < 0.3}
-    oracle = Oracle(*sides, schema, key, **options)
-
     def table(name, rows):
         frame = spark.createDataFrame(spark.sparkContext.parallelize(rows, 2), schema)
         if storage == "rows":
@@ -56,6 +54,8 @@ def test_agrees_with_the_oracle(seed, spark, settings, tmp_path):
         return spark.read.format(storage).load(str(tmp_path / name))
 
     left, right = map(table, ("left", "right"), sides)
+    # What Spark reads back, since ORC does not keep every value exactly.
+    oracle = Oracle(left.collect(), right.collect(), schema, key, **options)
     settings(route_settings)
     with sql_metrics.recording(spark) as operators:
         result = compare_dataframes(left, right, key, **options)

@@ -7,9 +7,11 @@
 
 mod arrays;
 mod block;
+mod csv;
 mod cube;
 mod diff;
 mod error;
+mod etl;
 mod ipc;
 pub mod job;
 mod json;

@@ -6,15 +6,17 @@ use serde_json::json;
 use crate::block::Block;
 use crate::job::Reply;
 use crate::report::Report;
-use crate::{Error, Result, cube, diff, json, nested};
+use crate::{Error, Result, csv, cube, diff, etl, json, nested};
 
 /// Every request, by feature: `{"diff": {"start": {…}}}`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Request {
     Version,
+    Csv(csv::Request),
     Cube(cube::Request),
     Diff(diff::Request),
+    Etl(etl::Request),
     Nested(nested::Request),
     /// A JSON report in another form.
     Render {
@@ -42,13 +44,15 @@ fn render(json: &str, form: Form) -> Result<String> {
     }
 }
 
-fn reply(request: &[u8], blocks: Vec<u8>) -> Result<Reply> {
-    let blocks = Block::split(blocks.into())?;
+fn reply(request: &[u8], bytes: Vec<u8>) -> Result<Reply> {
+    let blocks = |bytes: Vec<u8>| Block::split(bytes.into());
     match json::parse(request)? {
         Request::Version => Reply::value(env!("CARGO_PKG_VERSION")),
-        Request::Cube(request) => request.answer(&blocks),
-        Request::Diff(request) => request.answer(&blocks),
-        Request::Nested(request) => request.answer(&blocks),
+        Request::Csv(request) => request.answer(bytes),
+        Request::Cube(request) => request.answer(&blocks(bytes)?),
+        Request::Diff(request) => request.answer(&blocks(bytes)?),
+        Request::Etl(request) => request.answer(),
+        Request::Nested(request) => request.answer(&blocks(bytes)?),
         Request::Render { report, form } => Reply::value(render(&report, form)?),
     }
 }

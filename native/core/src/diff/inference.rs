@@ -110,9 +110,9 @@ impl Search {
                 .count()
         };
 
-        // A name outweighs a few points of overlap, which a unique but changing column may well have.
+        // A name outweighs a few points of agreement, which a unique but changing column may well have.
         let merit =
-            |columns, verdict: &Verdict| 4.0 * verdict.uniqueness + verdict.overlap + 0.25 * named(columns) as f64;
+            |columns, verdict: &Verdict| 4.0 * verdict.uniqueness + verdict.agreement + 0.25 * named(columns) as f64;
         let keys =
             tried.iter().filter(|(_, verdict)| verdict.uniqueness >= MIN_UNIQUENESS && verdict.overlap >= MIN_OVERLAP);
         // In whole points, and reversed, so that the earliest columns win a near tie.
@@ -147,7 +147,9 @@ struct KeySample(BTreeMap<u64, [u64; 2]>);
 struct Verdict {
     /// Keys for each row, on the side where that is highest: a join may have multiplied the other's rows.
     uniqueness: f64,
+    /// The shared keys, as a share of the side with fewer keys and of the side with more.
     overlap: f64,
+    agreement: f64,
     shared_keys: f64,
 }
 
@@ -179,6 +181,7 @@ impl KeySample {
         Verdict {
             uniqueness: telling.map(uniqueness).fold(0.0, f64::max),
             overlap: if fewer_keys > 0.0 { shared / fewer_keys } else { 1.0 },
+            agreement: shared / keys[Left].max(keys[Right]).max(1.0),
             shared_keys: if fewer_keys > 0.0 { shared } else { keys[Left] + keys[Right] } * keys_per_sampled,
         }
     }

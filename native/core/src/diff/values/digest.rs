@@ -87,7 +87,7 @@ impl Digester {
         Self { seed, dictionaries: HashMap::new(), spare_tiles: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     fn hash(&self, bytes: &[u8]) -> u128 {
         XxHash3_128::oneshot_with_seed(self.seed, bytes)
     }
