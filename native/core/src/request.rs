@@ -11,6 +11,7 @@ use crate::{Error, Result, csv, cube, diff, etl, json, nested};
 /// Every request, by feature: `{"diff": {"start": {…}}}`.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "there is one at a time")]
 pub(crate) enum Request {
     Version,
     Csv(csv::Request),

@@ -1,6 +1,6 @@
 """Compares two DataFrames, and says where and how they differ."""
 
-from firesteel.data_diff.compare import compare_dataframes
+from firesteel.data_diff.compare_dataframes_impl import compare_dataframes
 from firesteel.data_diff.diff_format_options import DiffFormatOptions
 from firesteel.data_diff.diff_report import DiffReport, Finding
 from firesteel.data_diff.diff_result import DiffResult

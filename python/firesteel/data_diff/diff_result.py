@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlparse
 
 from firesteel._job import Job
 from firesteel._native import Json
@@ -106,7 +108,7 @@ class DiffResult:
         return self._frame("top_values")
 
     def get_diff_per_col_df(self, max_nb_rows_per_col_state: int) -> DataFrame:
-        """A row for each field, with its counts and most frequent values in each state. It compares the tables again."""
+        """A row for each field, with its counts and commonest values in each state. It compares the tables again."""
         return self._frame("per_column", top_values=_count("max_nb_rows_per_col_state", max_nb_rows_per_col_state))
 
     def findings(self) -> list[Finding]:
@@ -170,7 +172,9 @@ class DiffResult:
         return self.report()._repr_html_()
 
     def _export(self, path: str, content: bytes) -> str:
-        location = self._job.host.write_file(str(path), content)
+        # Hadoop would take a relative path from the JVM's directory, or from a home on the cluster's file system.
+        is_relative = not urlparse(str(path)).scheme and not Path(path).is_absolute()
+        location = self._job.host.write_file(f"file:{Path(path).absolute()}" if is_relative else str(path), content)
         print(f"Report exported as {location}")
         return location
 

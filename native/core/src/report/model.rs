@@ -44,7 +44,7 @@ pub struct Finding {
     pub kind: String,
     /// The path it is about, if it is about one field.
     pub field: Option<String>,
-    /// The sentence. Field names stand between backticks.
+    /// The sentence, with its counts. Field names stand between backticks.
     pub text: String,
     /// The statement holds for `count` of `total` rows or values.
     pub count: u64,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::spelling::{counted, number, visible};
-use super::{FieldReport, Finding, Level, Report, SchemaChange, SchemaField};
+use super::{FieldReport, Level, Report, SchemaChange, SchemaField};
 
 /// One part of a level's total.
 pub struct Share {
@@ -100,13 +100,6 @@ impl Report {
         let mut seen = HashSet::new();
         let positions = turns.into_iter().map(|(_, sample)| sample).chain(0..self.samples.len());
         positions.filter(|&sample| sample < self.samples.len() && seen.insert(sample)).collect()
-    }
-}
-
-impl Finding {
-    /// The counts behind the statement, such as `3 of 4`.
-    pub(super) fn support(&self) -> Option<String> {
-        (self.total > 0).then(|| format!("{} of {}", number(self.count), number(self.total)))
     }
 }
 

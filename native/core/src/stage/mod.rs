@@ -36,6 +36,7 @@ pub trait Stage: Send {
 /// Every kind of stage, by feature.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "there is one for each task")]
 pub(crate) enum Spec {
     Cube(cube::StageSpec),
     Diff(diff::StageSpec),

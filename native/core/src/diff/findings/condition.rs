@@ -54,7 +54,7 @@ impl Scalar {
     fn rows_in(&self, column: &Canonical) -> BooleanBuffer {
         let rows = column.len();
         match (self, &column.values) {
-            (Self::Null, _) => return !&valid_rows(column, BooleanBuffer::new_set(rows)),
+            (Self::Null, _) => !&valid_rows(column, BooleanBuffer::new_set(rows)),
             (Self::Narrow(wanted), Values::Narrow(values)) => {
                 valid_rows(column, BooleanBuffer::collect_bool(rows, |row| values[row] == *wanted))
             }

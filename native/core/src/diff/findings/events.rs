@@ -56,7 +56,12 @@ impl Event<'_> {
 }
 
 /// A hash that equal changes share, and that is cheaper to make than their text.
-pub fn identity(change: &Change, zone: &Zone) -> u64 {
+///
+/// All of a masked field's values count as one, so that not even their frequencies show.
+pub fn identity(change: &Change, is_masked: bool, zone: &Zone) -> u64 {
+    if is_masked {
+        return 0;
+    }
     SIDES.into_iter().fold(0, |seed, side| match change.cells[side] {
         None => XxHash3_64::oneshot_with_seed(!seed, b"absent"),
         Some(cell) if cell.is_null() => XxHash3_64::oneshot_with_seed(!seed, b"null"),

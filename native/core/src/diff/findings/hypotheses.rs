@@ -1,12 +1,13 @@
 //! What the sample suggests is worth counting exactly, and the sample rows that a report shows.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
 use super::Mask;
 use super::condition::{Condition, Target, spoken};
-use super::events::{Event, Listing, Narrator, identity, shorten};
+use super::events::{Listing, Narrator, identity, shorten};
 use super::pattern::{Changed, Pattern};
 use crate::diff::align::{Comparison, Domain, Node, Route};
 use crate::diff::parts::Rows;
@@ -57,6 +58,22 @@ pub struct Located {
 /// A row of the sample: its piece, and its position there.
 type Place = (usize, usize);
 
+/// A value that the sample holds, how often, and where first.
+struct Sighting {
+    value: Frequent,
+    times: usize,
+    place: Place,
+}
+
+/// What the sample's rows say about each field.
+#[derive(Default)]
+struct Observed<'a> {
+    /// By node.
+    changes: BTreeMap<usize, Vec<Changed<'a>>>,
+    /// By node and list, then by identity.
+    sightings: BTreeMap<(usize, Listing), HashMap<u64, Sighting>>,
+}
+
 pub fn draw(
     comparison: &Comparison,
     tally: &Tally,
@@ -64,70 +81,36 @@ pub fn draw(
     mask: &Mask,
     top_values: usize,
 ) -> (Hypotheses, Vec<SampleRow>) {
-    let (narrator, nodes) = (Narrator::new(comparison), comparison.root.flatten());
-    let by_node: Vec<_> =
-        sampled.iter().map(|rows| rows.sides.each_ref().map(|side| side.as_ref().map(|rows| rows.flatten()))).collect();
-    let masked: Vec<_> = nodes.iter().map(|node| mask.covers(node)).collect();
-    let mut changes: BTreeMap<usize, Vec<Changed>> = BTreeMap::new();
-    let mut seen: BTreeMap<(usize, Listing), HashMap<u64, (usize, Place, Frequent)>> = BTreeMap::new();
-    for (piece, rows) in sampled.iter().enumerate() {
-        for row in 0..rows.len {
-            narrator.tell(rows, row, |event| {
-                let (Some((node, listing)), Some(change)) = (event.listing(), event.as_change()) else { return };
-                if let (Event::Change(_), [Some(left), Some(right)], [Some(lefts), Some(rights)]) =
-                    (&event, change.cells, &by_node[piece])
-                {
-                    let cells = [lefts[node].at(left.row), rights[node].at(right.row)];
-                    changes.entry(node).or_default().push(Changed::new(cells, change.node.domain()));
-                }
-                // All of a masked field's values count as one, so that not even their frequencies show.
-                let identity = if masked[node] { 0 } else { identity(&change, &comparison.zone) };
-                let first_seen = || {
-                    let texts = if masked[node] {
-                        [Some(MASK.into()), Some(MASK.into())]
-                    } else {
-                        shorten(change.texts(&comparison.zone))
-                    };
-                    let kind = if masked[node] { ChangeKind::Changed } else { change.kind() };
-                    (0, (piece, row), Frequent { node, listing, identity, kind, texts, sample: None })
-                };
-                seen.entry((node, listing)).or_default().entry(identity).or_insert_with(first_seen).0 += 1;
-            });
-        }
-    }
+    let narrator = Narrator::new(comparison);
+    let masked: Vec<_> = comparison.root.flatten().iter().map(|node| mask.covers(node)).collect();
+    let Observed { changes, sightings } = observe(comparison, &narrator, sampled, &masked);
 
-    let suggest = |(node, sample): (usize, Vec<Changed>)| {
-        (
-            node,
-            Pattern::suggest(&sample)
-                .into_iter()
-                .filter(|pattern| !(masked[node] && pattern.reveals_values()))
-                .collect(),
-        )
-    };
     let one_sided_values = (MAX_ONE_SIDED_VALUES / narrator.field_count().max(1)).clamp(1, top_values.max(1));
     let mut ranked = Vec::new();
-    for ((node, listing), values) in seen {
+    for ((node, listing), values) in sightings {
         let mut values: Vec<_> = values.into_values().collect();
-        values.sort_by(|a, b| b.0.cmp(&a.0).then_with(|| a.2.texts.cmp(&b.2.texts)));
+        values.sort_by(|a, b| b.times.cmp(&a.times).then_with(|| a.value.texts.cmp(&b.value.texts)));
         // Twice as many changes as are shown, since the exact counts may rank them otherwise.
         let kept = if listing == Listing::Changes { 2 * top_values.max(1) } else { one_sided_values };
-        let urgency = |rank| (rank, listing, std::cmp::Reverse(tally.changed.get(&node).copied()));
-        ranked.extend(
-            values.into_iter().take(kept).enumerate().map(|(rank, (_, place, value))| (urgency(rank), place, value)),
-        );
+        let urgency = |rank| (rank, listing, Reverse(tally.changed.get(&node).copied()));
+        ranked.extend(values.into_iter().take(kept).enumerate().map(|(rank, sighting)| (urgency(rank), sighting)));
     }
-    ranked.sort_by_key(|(urgency, ..)| *urgency);
-
+    // Every field's commonest value gets a sample row before any field's second does.
+    ranked.sort_by_key(|(urgency, _)| *urgency);
     let mut shown: Vec<Place> = Vec::new();
     let max_shown = (MAX_SAMPLE_CELLS / comparison.root.members().len().max(1)).max(MIN_SAMPLE_ROWS);
-    for ((rank, ..), place, value) in &mut ranked {
+    for ((rank, ..), Sighting { value, place, .. }) in &mut ranked {
         if *rank < top_values && shown.len() < max_shown && !shown.contains(place) {
             shown.push(*place);
         }
         value.sample = shown.iter().position(|known| known == place);
     }
+    let samples = shown.into_iter().map(|(piece, row)| sample_row(comparison, &sampled[piece], row, &masked)).collect();
 
+    let suggest = |(node, sample): (usize, Vec<Changed>)| {
+        let patterns = Pattern::suggest(&sample).into_iter();
+        (node, patterns.filter(|pattern| !(masked[node] && pattern.reveals_values())).collect())
+    };
     let mut fields = comparison.scalar_fields();
     fields.retain(|(_, node)| !masked[node.id]);
     let has_ranges = |node: &Node| {
@@ -138,17 +121,51 @@ pub fn draw(
     };
     let hypotheses = Hypotheses {
         patterns: changes.into_iter().map(suggest).collect(),
-        masked: masked.clone(),
-        frequent: ranked.into_iter().map(|(.., value)| value).collect(),
+        frequent: ranked.into_iter().map(|(_, sighting)| sighting.value).collect(),
         targets: locate(comparison, tally, sampled, &fields),
         ranged_fields: fields.iter().filter(|(_, node)| has_ranges(node)).map(|(route, _)| route.clone()).collect(),
+        masked,
     };
-    (hypotheses, shown.into_iter().map(|(piece, row)| sample_row(comparison, &sampled[piece], row, &masked)).collect())
+    (hypotheses, samples)
+}
+
+fn observe<'a>(comparison: &Comparison, narrator: &Narrator, sampled: &'a [Rows], masked: &[bool]) -> Observed<'a> {
+    let mut observed = Observed::default();
+    for (piece, rows) in sampled.iter().enumerate() {
+        // An event's cells live only as long as the event, so the lasting ones are found again by node.
+        let by_node = rows.sides.each_ref().map(|side| side.as_ref().map(|rows| rows.flatten()));
+        for row in 0..rows.len {
+            narrator.tell(rows, row, |event| {
+                let (Some((node, listing)), Some(change)) = (event.listing(), event.as_change()) else { return };
+                if let ([Some(left), Some(right)], [Some(lefts), Some(rights)]) = (change.cells, &by_node) {
+                    let cells = [lefts[node].at(left.row), rights[node].at(right.row)];
+                    observed.changes.entry(node).or_default().push(Changed::new(cells, change.node.domain()));
+                }
+                let identity = identity(&change, masked[node], &comparison.zone);
+                let first_sighting = || {
+                    let (kind, texts) = match masked[node] {
+                        true => (ChangeKind::Changed, [Some(MASK.into()), Some(MASK.into())]),
+                        false => (change.kind(), shorten(change.texts(&comparison.zone))),
+                    };
+                    let value = Frequent { node, listing, identity, kind, texts, sample: None };
+                    Sighting { value, times: 0, place: (piece, row) }
+                };
+                observed
+                    .sightings
+                    .entry((node, listing))
+                    .or_default()
+                    .entry(identity)
+                    .or_insert_with(first_sighting)
+                    .times += 1;
+            });
+        }
+    }
+    observed
 }
 
 fn locate(comparison: &Comparison, tally: &Tally, sampled: &[Rows], fields: &[(Route, &Node)]) -> Vec<Located> {
     let mut changed: Vec<_> = tally.changed.iter().map(|(node, rows)| (Target::Changed(*node), *rows)).collect();
-    changed.sort_by_key(|(_, rows)| std::cmp::Reverse(*rows));
+    changed.sort_by_key(|(_, rows)| Reverse(*rows));
     changed.truncate(MAX_LOCATED_FIELDS);
     let targets = changed.into_iter().chain(SIDES.map(|side| (Target::OneSided(side), tally.level(0).one_sided[side])));
 

@@ -123,7 +123,7 @@ impl VerifyStage {
             self.fields[node.id].reordered_arrays += u64::from(*only_in_order);
         }
         let (Some((node, listing)), Some(change)) = (event.listing(), event.as_change()) else { return };
-        let identity = if self.hypotheses.masked[node] { 0 } else { identity(&change, &self.comparison.zone) };
+        let identity = identity(&change, self.hypotheses.masked[node], &self.comparison.zone);
         if let Some(position) = self.frequent.get(&(node, listing, identity)) {
             self.verified.frequent[*position] += 1;
         }

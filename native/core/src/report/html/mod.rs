@@ -99,7 +99,7 @@ fn finding_context(finding: &Finding, names: &HashSet<&str>, compared: &HashSet<
         Category::How => "how",
         Category::Summary => "summary",
     };
-    context! { category, parts => Value::from_iter(parts), support => finding.support() }
+    context! { category, parts => Value::from_iter(parts) }
 }
 
 /// Cuts a sentence into plain text and the names between backticks. Names and values may hold backticks themselves,

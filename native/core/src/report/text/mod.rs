@@ -90,8 +90,7 @@ impl Writer<'_> {
         }
         self.heading("Findings".into());
         for finding in findings.iter().take(MAX_FINDINGS) {
-            let support = finding.support().map(|support| format!(" [{support}]")).unwrap_or_default();
-            self.line(format!("  - {}{support}", visible(&finding.text)));
+            self.line(format!("  - {}", visible(&finding.text)));
         }
         self.left_out(findings.len(), MAX_FINDINGS, "more finding");
         self.lines.push(String::new());
