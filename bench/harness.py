@@ -72,9 +72,7 @@ def best_time(job: Callable[[], Any], first: float, runs: int) -> float:
 
 def run(spark: SparkSession, cases: Iterable[Case], runs: int, with_peers: bool) -> bool:
     """Prints a Markdown table, and says whether every required ratio was met."""
-    print(
-        "| Workload | firesteel | Fastest peer | Ratio | Required | Peak native memory a task |\n|---|---|---|---|---|---|"
-    )
+    print("| Workload | firesteel | Fastest peer | Ratio | Required | Peak native memory a task |\n" + "|---" * 6 + "|")
     all_met = True
     for case in cases:
         with sql_metrics.recording(spark) as operators:

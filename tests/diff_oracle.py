@@ -48,7 +48,10 @@ def changed_paths(left, right, data_type, path, unordered):
     if left in (None, NULL) or right in (None, NULL):
         return {path}
     if isinstance(data_type, T.StructType):
-        parts = [(a, b, field.dataType, f"{path}.{field.name}".lstrip(".")) for a, b, field in zip(left[1], right[1], data_type)]
+        parts = [
+            (a, b, field.dataType, f"{path}.{field.name}".lstrip("."))
+            for a, b, field in zip(left[1], right[1], data_type)
+        ]
     elif isinstance(data_type, T.ArrayType):
         pairs = pair_up(left[1], right[1]) if unordered else zip_longest(left[1], right[1])
         parts = [(a, b, data_type.elementType, f"{path}!") for a, b in pairs]
@@ -82,4 +85,6 @@ class Oracle:
     def row(self, values):
         """Options never apply to keys."""
         options = ({} if field.name in self.key else self.options for field in self.schema)
-        return 1, tuple(canonical(value, field.dataType, **loose) for value, field, loose in zip(values, self.schema, options))
+        return 1, tuple(
+            canonical(value, field.dataType, **loose) for value, field, loose in zip(values, self.schema, options)
+        )

@@ -56,8 +56,9 @@ def test_where(method, table, settings):
         name="if(id BETWEEN 1000 AND 1499, 'x', name)",
     )
     lga, paired = (table.where(condition).count() for condition in ("day <> 15 AND origin = 'LGA'", "day <> 15"))
+    counts = f"{lga:,} of {lga:,} and 0 of {paired - lga:,}"
     where = texts(found(table, right), "where")
-    assert where[0] == f"`delay` changed in 100% of rows with origin = LGA and 0% elsewhere ({lga:,} of {lga:,} and 0 of {paired - lga:,})"
+    assert where[0] == f"`delay` changed in 100% of rows with origin = LGA and 0% elsewhere ({counts})"
     assert where[1].startswith("`ratio` changed in 100% of rows with origin = JFK and month = 2 and 0% elsewhere")
     assert where[2].startswith("`name` changed in 100% of rows with id between 1000 and 1499 and 0% elsewhere")
     assert where[3].startswith(f"all {ROWS - paired} missing rows have day = 15")
@@ -96,7 +97,11 @@ def test_how(table):
 
 
 def test_otherwise_the_largest_and_commonest_change(table):
-    right = edited(table, delay="CASE WHEN id = 7 THEN 99999 WHEN id % 9 = 0 THEN hash(id) % 500 ELSE delay END", origin="if(id % 11 = 0, 'SFO', origin)")
+    right = edited(
+        table,
+        delay="CASE WHEN id = 7 THEN 99999 WHEN id % 9 = 0 THEN hash(id) % 500 ELSE delay END",
+        origin="if(id % 11 = 0, 'SFO', origin)",
+    )
     summaries = {finding.field: finding.text for finding in found(table, right) if finding.category == "summary"}
     assert f"the largest change is {table.where('id = 7').first().delay} to 99999" in summaries["delay"]
     top = table.where("id % 11 = 0").groupBy("origin").count().orderBy("count").collect()[-1]
@@ -108,9 +113,14 @@ def test_renames_and_repeated_keys(table):
     right = right.withColumn("quarter", right.month + 1).drop("month")
     with compare_dataframes(table, right, ["id"]) as result:
         findings = result.findings()
-        jsonschema.validate(json.loads(result.to_json()), json.loads((Path(__file__).parents[1] / "docs/report.schema.json").read_text()))
+        jsonschema.validate(
+            json.loads(result.to_json()),
+            json.loads((Path(__file__).parents[1] / "docs/report.schema.json").read_text()),
+        )
     assert texts(findings, "key") == ["40 keys repeat on the right, in 80 of 6,039 rows"]
-    assert texts(findings, "schema") == ["`delay` seems to have been renamed `minutes_late`: they hold the same value in all 5,999 paired rows"]
+    assert texts(findings, "schema") == [
+        "`delay` seems to have been renamed `minutes_late`: they hold the same value in all 5,999 paired rows"
+    ]
 
 
 def test_a_key_that_changed(table):
@@ -131,7 +141,9 @@ def test_noise_makes_no_claim(seed, one_in, table):
         "at": f"timestamp_seconds(unix_seconds(at) + {draw('e')})",
         "note": f"if({draw('f')} % 4 = 0, NULL, string({draw('g')}))",
     }
-    right = edited(table, **{name: f"if({draw(name)} % {one_in} = 0, {value}, {name})" for name, value in noise.items()})
+    right = edited(
+        table, **{name: f"if({draw(name)} % {one_in} = 0, {value}, {name})" for name, value in noise.items()}
+    )
     findings = found(table.where(f"{draw('new')} % 50 <> 0"), right.where(f"{draw('gone')} % 50 <> 0"))
     assert findings
     assert {finding.category for finding in findings} == {"summary"}, findings

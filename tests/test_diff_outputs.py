@@ -59,7 +59,15 @@ def test_changes(orders):
 def test_duplicate_keys_and_breakdown(orders):
     assert rows(orders.duplicate_keys()) == [(4, 0, 2)]
     breakdown = orders.breakdown("shop")
-    assert breakdown.columns == ["shop", "total", "no_change", "changed", "only_in_left", "only_in_right", "changed_fields"]
+    assert breakdown.columns == [
+        "shop",
+        "total",
+        "no_change",
+        "changed",
+        "only_in_left",
+        "only_in_right",
+        "changed_fields",
+    ]
     assert [tuple(row) for row in breakdown.collect()] == [
         ("east", 2, 0, 0, 0, 2, {}),
         ("north", 2, 1, 1, 0, 0, {"items!": 1, "items!.qty": 1, "attrs%value": 1}),
@@ -71,7 +79,17 @@ def test_duplicate_keys_and_breakdown(orders):
 
 def test_spark_frames_shards(orders):
     root, items = orders.diff_df_shards.values()
-    assert root.columns == ["id", "shop", "tags", "attrs", "old", "fresh", "__EXISTS__", "__IS_EQUAL__", "__SAMPLE_ID__"]
+    assert root.columns == [
+        "id",
+        "shop",
+        "tags",
+        "attrs",
+        "old",
+        "fresh",
+        "__EXISTS__",
+        "__IS_EQUAL__",
+        "__SAMPLE_ID__",
+    ]
     unchanged = root.where("__IS_EQUAL__").first()
     assert (unchanged.id, unchanged.old) == ((2, 2, True, True, True), (True, None, False, True, False))
     assert unchanged["__SAMPLE_ID__"] == ['{"id":2}', ""]
@@ -89,7 +107,13 @@ def test_spark_frames_counts_by_column(orders):
     columns = {row.column_name: row for row in orders.get_diff_per_col_df(1).collect()}
     assert list(columns) == ["id", "shop", "items!.sku", "items!.qty", "tags", "attrs", "old", "fresh"]
     assert [row.column_number for row in columns.values()] == list(range(8))
-    assert columns["items!.qty"].counts.asDict() == {"total": 5, "changed": 1, "no_change": 1, "only_in_left": 2, "only_in_right": 1}
+    assert columns["items!.qty"].counts.asDict() == {
+        "total": 5,
+        "changed": 1,
+        "no_change": 1,
+        "only_in_left": 2,
+        "only_in_right": 1,
+    }
     assert [change[:3] for change in columns["items!.qty"].diff.changed] == [("2", "5", 1)]
     assert [value[:2] for value in columns["shop"].diff.no_change] == [("north", 2)]
     assert columns["shop"].diff.changed == []
@@ -106,8 +130,12 @@ def test_the_text_report_counts_each_side_and_level_on_its_own(orders):
 
 def test_values_are_told_apart_as_text(spark, settings):
     settings({"spark.sql.session.timeZone": "Europe/Paris"})
-    left = spark.sql("SELECT 1 id, TIMESTAMP'2024-10-27 00:30:00Z' t, 0.1D + 0.2D d, X'00' b, array(array(1)) a, 'NULL' s")
-    right = spark.sql("SELECT 1 id, TIMESTAMP'2024-10-27 01:30:00Z' t, 0.3D d, X'' b, array(array(1, NULL)) a, string(NULL) s")
+    left = spark.sql(
+        "SELECT 1 id, TIMESTAMP'2024-10-27 00:30:00Z' t, 0.1D + 0.2D d, X'00' b, array(array(1)) a, 'NULL' s"
+    )
+    right = spark.sql(
+        "SELECT 1 id, TIMESTAMP'2024-10-27 01:30:00Z' t, 0.3D d, X'' b, array(array(1, NULL)) a, string(NULL) s"
+    )
     assert rows(compare_dataframes(left, right, "id").changes().drop("key", "kind")) == [
         ("a[0][1]", None, None),
         ("b", "0x00", "0x"),
@@ -119,7 +147,9 @@ def test_values_are_told_apart_as_text(spark, settings):
 
 def test_time_tolerance(spark):
     def table(seconds, days):
-        return spark.range(2).selectExpr("id", f"timestamp_seconds({seconds}) t", f"date_add(date'2024-01-01', int({days})) d")
+        return spark.range(2).selectExpr(
+            "id", f"timestamp_seconds({seconds}) t", f"date_add(date'2024-01-01', int({days})) d"
+        )
 
     tolerances = {"t": timedelta(milliseconds=1500), "d": timedelta(days=1)}
     result = compare_dataframes(table("0", "0"), table("1.5 + id * 0.000001", "1 + id"), ["id"], time_tol=tolerances)
@@ -133,8 +163,13 @@ def test_schema_diff(spark):
     changes = {field.path: field.change for field in schemas.fields}
     assert sorted([changes.pop("s.a"), changes.pop("s.b")]) == ["moved", "unchanged"]
     assert changes == {"id": "retyped", "fresh": "added", "xs": "unchanged", "tag": "incomparable", "gone": "removed"}
-    assert (schemas.column_names_diff["fresh"], schemas.column_names_diff["id"]) == (DiffPrefix.ADDED, DiffPrefix.UNCHANGED)
-    assert {"@@ -1,6 +1,6 @@", "-id INT", "+id BIGINT", " xs ARRAY<INT>", "-gone INT"} <= set(schemas.diff_str.splitlines())
+    assert (schemas.column_names_diff["fresh"], schemas.column_names_diff["id"]) == (
+        DiffPrefix.ADDED,
+        DiffPrefix.UNCHANGED,
+    )
+    assert {"@@ -1,6 +1,6 @@", "-id INT", "+id BIGINT", " xs ARRAY<INT>", "-gone INT"} <= set(
+        schemas.diff_str.splitlines()
+    )
     same = diff_dataframe_schemas(left, left, ["id"])
     assert (same.same_schema, same.nb_cols, same.diff_str.splitlines()[:2]) == (True, 5, ["id INT", "s.a INT"])
 
@@ -152,7 +187,11 @@ def test_schema_diff(spark):
 )
 def test_key_inference(columns, key, spark):
     def table(side):
-        return spark.range(0, 8000, 1, 2).selectExpr("id", f"{side} side", f"int({side} = 1 AND id % 4 = 1) changed").selectExpr(*columns)
+        return (
+            spark.range(0, 8000, 1, 2)
+            .selectExpr("id", f"{side} side", f"int({side} = 1 AND id % 4 = 1) changed")
+            .selectExpr(*columns)
+        )
 
     with compare_dataframes(table(0), table(1)) as result:
         assert result.join_cols == key
@@ -167,7 +206,11 @@ def test_key_inference(columns, key, spark):
         ({"time_tol": 5}, TypeError, "time_tol takes a timedelta"),
         ({"abs_tol": {"name": 1}}, IllegalArgumentException, "abs_tol: `name` holds no compared number"),
         ({"abs_tol": {"id": 1}}, IllegalArgumentException, "outside the key"),
-        ({"ignore_case": ["nme"]}, AnalysisException, "ignore_case: `nme` is not in the left table. Did you mean `name`"),
+        (
+            {"ignore_case": ["nme"]},
+            AnalysisException,
+            "ignore_case: `nme` is not in the left table. Did you mean `name`",
+        ),
         ({"ignore_array_order": ["name"]}, IllegalArgumentException, "not an array"),
         ({"ignore_columns": ["id"]}, IllegalArgumentException, "both join_cols and ignore_columns"),
         ({"ignore_columns": [1]}, TypeError, "ignore_columns takes column paths"),
@@ -199,14 +242,22 @@ def test_masked_values_reach_no_report(spark, tmp_path):
     def table(start, word):
         secret = f"concat('SECRET', id % 2, if(id % 2 = 0, '{word}', ''))"
         pay = f"7770000 + id + {start} * 8888"
-        columns = [f"concat('SECRET-KEY', id) id", f"named_struct('pin', {secret}, 'ok', 1) s", f"{pay} pay", f"map({secret}, 1) m", f"id % 2 * {start} flag"]
+        columns = [
+            "concat('SECRET-KEY', id) id",
+            f"named_struct('pin', {secret}, 'ok', 1) s",
+            f"{pay} pay",
+            f"map({secret}, 1) m",
+            f"id % 2 * {start} flag",
+        ]
         return spark.range(start, 200 + start).selectExpr(*columns)
 
     options = DiffFormatOptions(mask_columns=["id", "s.pin", "pay", "m%key"])
     with compare_dataframes(table(0, "a"), table(9, "b"), ["id"]) as result:
         assert "SECRET" in result.to_json()
         report = result.report(options)
-        result.export_to_html("Masked", (tmp_path / "a b").as_uri().replace("%20", " ") + "/page.html", diff_format_options=options)
+        result.export_to_html(
+            "Masked", (tmp_path / "a b").as_uri().replace("%20", " ") + "/page.html", diff_format_options=options
+        )
     page = (tmp_path / "a b" / "page.html").read_text()
     for text in (report.to_json(), report.to_text(show_examples=True), page):
         assert "s.pin" in text

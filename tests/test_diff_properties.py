@@ -22,12 +22,19 @@ ROUTES = [
     ("parquet", {"spark.firesteel.diff.method": "one_pass", "spark.sql.adaptive.enabled": False}, "one_pass"),
     ("orc", {"spark.firesteel.diff.earlyCheckBytes": 0}, "fingerprint"),
     ("parquet", {"spark.firesteel.host": "python"}, "one_pass"),
-    ("parquet", {"spark.firesteel.diff.method": "fingerprint", "spark.sql.columnVector.offheap.enabled": True}, "fingerprint"),
+    (
+        "parquet",
+        {"spark.firesteel.diff.method": "fingerprint", "spark.sql.columnVector.offheap.enabled": True},
+        "fingerprint",
+    ),
 ]
 
 
 def random_pair(rng):
-    key = [T.StructField(f"k{position}", random_type(rng, rng.choice([0, 0, 1]))) for position in range(rng.choice([0, 1, 1, 2]))]
+    key = [
+        T.StructField(f"k{position}", random_type(rng, rng.choice([0, 0, 1])))
+        for position in range(rng.choice([0, 1, 1, 2]))
+    ]
     serial = [T.StructField("serial", T.LongType())] * (bool(key) and rng.random() < 0.5)
     schema = T.StructType([*serial, *key, *random_struct(rng, rng.randint(2, 6))])
     left = random_rows(rng, schema, rng.randint(60, 200))
@@ -45,6 +52,7 @@ def test_agrees_with_the_oracle(seed, spark, settings, tmp_path):
     storage, route_settings, method = ROUTES[seed % len(ROUTES)]
     schema, key, *sides = random_pair(rng)
     options = {name: True for name in ("ignore_array_order", "ignore_case") if rng.random() < 0.3}
+
     def table(name, rows):
         frame = spark.createDataFrame(spark.sparkContext.parallelize(rows, 2), schema)
         if storage == "rows":

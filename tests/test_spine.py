@@ -59,7 +59,9 @@ def orders(spark, tmp_path_factory):
         lambda table: table,
         lambda table: table.where("id % 50 <> 1 AND size(items) <> 0").where("part = 1 OR token > '8'"),
         lambda table: table.select("items", F.col("city").alias("town"), "id", F.col("id").alias("again")),
-        lambda table: table.withColumn("token", F.upper("token")).where("token IS NOT NULL").withColumn("one", F.lit(1)),
+        lambda table: (
+            table.withColumn("token", F.upper("token")).where("token IS NOT NULL").withColumn("one", F.lit(1))
+        ),
     ],
     ids=["scan", "filter", "rename", "computed"],
 )
@@ -81,7 +83,9 @@ def test_a_filter_with_a_subquery_still_applies(orders, spark):
 
 def test_600_columns_arrive_as_batches_and_leave_the_settings_alone(spark, parquet):
     def table(changes):
-        return parquet(spark.range(0, 3, 1, 1).selectExpr("id", *(f"{changes.get(n, 'false')} c{n}" for n in range(600))))
+        return parquet(
+            spark.range(0, 3, 1, 1).selectExpr("id", *(f"{changes.get(n, 'false')} c{n}" for n in range(600)))
+        )
 
     left, right = table({}), table({0: "id = 1", 63: "id = 1", 64: "id > 0", 599: "id = 2"})
     before = spark.sql("SET").collect()
@@ -93,7 +97,9 @@ def test_600_columns_arrive_as_batches_and_leave_the_settings_alone(spark, parqu
 
 def test_dictionaries_that_give_out_and_columns_that_a_file_lacks(spark, tmp_path, settings):
     def rows(start, end):
-        return spark.range(start, end, 1, 1).selectExpr("id", "string(if(id % 4000 < 2000, id % 3, id)) text", "id % 5 n")
+        return spark.range(start, end, 1, 1).selectExpr(
+            "id", "string(if(id % 4000 < 2000, id % 3, id)) text", "id % 5 n"
+        )
 
     extra = "named_struct('a', array(id), 'b', map('k', 1.5BD), 'c', true) extra"
     small_pages = {"parquet.dictionary.page.size": 500, "parquet.page.row.count.limit": 500}
@@ -136,7 +142,10 @@ def test_user_defined_types(spark, parquet):
 def test_newer_types_work_or_are_refused_by_name(spark, settings):
     if spark.version < "4":
         pytest.skip("Spark 3 has none of them")
-    for value, words in [("parse_json('1')", "`s.v` has the type VARIANT"), ("'a' COLLATE UTF8_LCASE", "`s.v`.*UTF8_LCASE")]:
+    for value, words in [
+        ("parse_json('1')", "`s.v` has the type VARIANT"),
+        ("'a' COLLATE UTF8_LCASE", "`s.v`.*UTF8_LCASE"),
+    ]:
         frame = spark.sql(f"SELECT 1 id, named_struct('v', {value}) s")
         with pytest.raises(AnalysisException, match=words):
             compare_dataframes(frame, frame, ["id"])
@@ -175,7 +184,9 @@ def test_spills_and_hot_keys_give_the_same_answer(method, spark, settings):
     assert total(operators, "number of spills") > 16
     assert total(readers(operators), "number of input rows") == 239_000 * (2 if method == "fingerprint" else 1)
     assert 0 < sql_metrics.peak_bytes(operators) < 8 << 20
-    assert all(operator.metrics["native time"] and operator.metrics["bytes sent to Rust"] for operator in readers(operators))
+    assert all(
+        operator.metrics["native time"] and operator.metrics["bytes sent to Rust"] for operator in readers(operators)
+    )
 
 
 def test_too_many_keys_to_broadcast_means_one_pass(spark, settings):
@@ -187,7 +198,9 @@ def test_too_many_keys_to_broadcast_means_one_pass(spark, settings):
 def test_mostly_changed_rows_are_noticed_after_the_first_wave(spark, settings):
     settings({"spark.firesteel.diff.earlyCheckBytes": 0})
     rows = spark.range(0, 4000, 1, 4)
-    result, operators = compare_recorded(spark, rows.selectExpr("id", "0 v"), rows.selectExpr("id", "int(id % 10) v"), ["id"])
+    result, operators = compare_recorded(
+        spark, rows.selectExpr("id", "0 v"), rows.selectExpr("id", "int(id % 10) v"), ["id"]
+    )
     assert (result.method, counts(result)) == ("one_pass", (400, 3600, 0, 0))
     assert total([op for op in operators if op.name == "FiresteelDiffFingerprint"], "number of input rows") == 2000
     assert result.changed_rows().count() == result.changes().count() == 3600
@@ -268,7 +281,10 @@ def test_jobs_are_described_and_the_users_description_is_kept(spark):
         context._jsc.clearJobGroup()
     context._jsc.sc().listenerBus().waitUntilEmpty()
     (job,) = context.statusTracker().getJobIdsForGroup("described")
-    assert context._jsc.sc().statusStore().job(job).description().get() == "nightly check: firesteel diff: comparing the rows"
+    assert (
+        context._jsc.sc().statusStore().job(job).description().get()
+        == "nightly check: firesteel diff: comparing the rows"
+    )
 
 
 @pytest.mark.parametrize("name", ["memory", "host", "diff.method"])

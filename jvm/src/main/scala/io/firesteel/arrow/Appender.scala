@@ -25,33 +25,33 @@ private[arrow] object Appender {
 
   def of(dataType: DataType): Appender = dataType match {
     case udt: UserDefinedType[_] => of(udt.sqlType)
-    case struct: StructType      => new StructAppender(struct.fields.map(field => of(field.dataType)))
-    case array: ArrayType        => new ListAppender(Array(of(array.elementType)))
-    case map: MapType            => new ListAppender(Array(of(map.keyType), of(map.valueType)))
-    case CalendarIntervalType    => IntervalAppender
-    case BinaryType              => BinaryAppender
-    case decimal: DecimalType    => new DecimalAppender(decimal, Layout.of(decimal))
+    case struct: StructType => new StructAppender(struct.fields.map(field => of(field.dataType)))
+    case array: ArrayType => new ListAppender(Array(of(array.elementType)))
+    case map: MapType => new ListAppender(Array(of(map.keyType), of(map.valueType)))
+    case CalendarIntervalType => IntervalAppender
+    case BinaryType => BinaryAppender
+    case decimal: DecimalType => new DecimalAppender(decimal, Layout.of(decimal))
     case _ =>
       Layout.storage(dataType) match {
         case BooleanType => new Plain((source, ordinal, vector) => vector.appendBoolean(source.getBoolean(ordinal)))
-        case ByteType    => new Plain((source, ordinal, vector) => vector.appendByte(source.getByte(ordinal)))
-        case ShortType   => new Plain((source, ordinal, vector) => vector.appendShort(source.getShort(ordinal)))
+        case ByteType => new Plain((source, ordinal, vector) => vector.appendByte(source.getByte(ordinal)))
+        case ShortType => new Plain((source, ordinal, vector) => vector.appendShort(source.getShort(ordinal)))
         case IntegerType => new Plain((source, ordinal, vector) => vector.appendInt(source.getInt(ordinal)))
-        case LongType    => new Plain((source, ordinal, vector) => vector.appendLong(source.getLong(ordinal)))
-        case FloatType   => new Plain((source, ordinal, vector) => vector.appendFloat(source.getFloat(ordinal)))
-        case DoubleType  => new Plain((source, ordinal, vector) => vector.appendDouble(source.getDouble(ordinal)))
-        case BinaryType  => StringAppender
-        case _           => new Plain((_, _, vector) => vector.appendNull())
+        case LongType => new Plain((source, ordinal, vector) => vector.appendLong(source.getLong(ordinal)))
+        case FloatType => new Plain((source, ordinal, vector) => vector.appendFloat(source.getFloat(ordinal)))
+        case DoubleType => new Plain((source, ordinal, vector) => vector.appendDouble(source.getDouble(ordinal)))
+        case BinaryType => StringAppender
+        case _ => new Plain((_, _, vector) => vector.appendNull())
       }
   }
 
   /** The type of a vector that an appender can fill. Spark 3.5 has no vector for VOID. */
   def vectorType(dataType: DataType): DataType = Layout.storage(dataType) match {
-    case NullType           => BooleanType
+    case NullType => BooleanType
     case struct: StructType => StructType(struct.fields.map(field => field.copy(dataType = vectorType(field.dataType))))
-    case array: ArrayType   => ArrayType(vectorType(array.elementType))
-    case map: MapType       => MapType(vectorType(map.keyType), vectorType(map.valueType))
-    case other              => other
+    case array: ArrayType => ArrayType(vectorType(array.elementType))
+    case map: MapType => MapType(vectorType(map.keyType), vectorType(map.valueType))
+    case other => other
   }
 
   /** Not a Function3, which would box the ordinal. */
@@ -96,7 +96,7 @@ private[arrow] object Appender {
       layout match {
         case Layout.Fixed(4, _) => vector.appendInt(value.toUnscaledLong.toInt)
         case Layout.Fixed(_, _) => vector.appendLong(value.toUnscaledLong)
-        case _                  => appendBytes(value.toJavaBigDecimal.unscaledValue.toByteArray, vector)
+        case _ => appendBytes(value.toJavaBigDecimal.unscaledValue.toByteArray, vector)
       }
       2 * SlotBytes
     }
@@ -154,7 +154,8 @@ private[arrow] object Appender {
       var bytes = SlotBytes
       var part = 0
       while (part < parts.length) {
-        val elements = if (map == null) source.getArray(ordinal) else if (part == 0) map.keyArray() else map.valueArray()
+        val elements =
+          if (map == null) source.getArray(ordinal) else if (part == 0) map.keyArray() else map.valueArray()
         val child = vector.getChild(part)
         val count = elements.numElements()
         if (part == 0) vector.putArray(vector.appendNotNull(), child.getElementsAppended, count)

@@ -46,7 +46,8 @@ private[firesteel] final class BatchWriter(types: Seq[DataType], stage: NativeSt
   def write(rows: Iterator[InternalRow]): Unit = {
     val batch = gathered
     batch.clear()
-    while (batch.rows < BatchWriter.MaxRows && batch.bytes < BatchWriter.MaxBytes && rows.hasNext) batch.append(rows.next())
+    while (batch.rows < BatchWriter.MaxRows && batch.bytes < BatchWriter.MaxBytes && rows.hasNext)
+      batch.append(rows.next())
     write(batch.columns, batch.rows)
   }
 }

@@ -22,7 +22,9 @@ private[arrow] object Buffers {
       val end = runs.ends(run)
       while (row < end) {
         val taken = math.min(math.min(8, end - row), 64 - filled)
-        val eight = if (row + 8 <= flags.length) Platform.getLong(flags, Platform.BYTE_ARRAY_OFFSET + row.toLong) else tail(flags, row)
+        val eight =
+          if (row + 8 <= flags.length) Platform.getLong(flags, Platform.BYTE_ARRAY_OFFSET + row.toLong)
+          else tail(flags, row)
         // The multiplication gathers the lowest bit of each byte in the highest byte.
         val gathered = ((eight & 0x0101010101010101L) * 0x0102040810204080L) >>> 56
         word |= ((gathered ^ flip) & ((1L << taken) - 1)) << filled
@@ -68,19 +70,27 @@ private[arrow] object Buffers {
   }
 
   private def firstElement(array: AnyRef): Long = array match {
-    case _: Array[Byte]   => Platform.BYTE_ARRAY_OFFSET
-    case _: Array[Short]  => Platform.SHORT_ARRAY_OFFSET
-    case _: Array[Int]    => Platform.INT_ARRAY_OFFSET
-    case _: Array[Long]   => Platform.LONG_ARRAY_OFFSET
-    case _: Array[Float]  => Platform.FLOAT_ARRAY_OFFSET
+    case _: Array[Byte] => Platform.BYTE_ARRAY_OFFSET
+    case _: Array[Short] => Platform.SHORT_ARRAY_OFFSET
+    case _: Array[Int] => Platform.INT_ARRAY_OFFSET
+    case _: Array[Long] => Platform.LONG_ARRAY_OFFSET
+    case _: Array[Float] => Platform.FLOAT_ARRAY_OFFSET
     case _: Array[Double] => Platform.DOUBLE_ARRAY_OFFSET
   }
 
-  /** Adds Arrow's offsets for strings or lists, and finds their `contents`, between which Spark may leave gaps.
-    *
-    * `nulls` may be null. Under a NULL, Spark leaves whatever offset and length were there before.
-    */
-  def offsets(message: Message, starts: Array[Int], lengths: Array[Int], nulls: Array[Byte], runs: Runs, contents: Runs): Unit = {
+  /**
+   * Adds Arrow's offsets for strings or lists, and finds their `contents`, between which Spark may leave gaps.
+   *
+   * `nulls` may be null. Under a NULL, Spark leaves whatever offset and length were there before.
+   */
+  def offsets(
+      message: Message,
+      starts: Array[Int],
+      lengths: Array[Int],
+      nulls: Array[Byte],
+      runs: Runs,
+      contents: Runs
+  ): Unit = {
     var address = message.buffer((runs.rows + 1L) * 4)
     Platform.putInt(null, address, 0)
     contents.clear()
@@ -107,7 +117,14 @@ private[arrow] object Buffers {
   }
 
   /** Adds decimals of over 18 digits, from Spark's big-endian bytes of any length. */
-  def wideDecimals(message: Message, bytes: Array[Byte], starts: Array[Int], lengths: Array[Int], nulls: Array[Byte], runs: Runs): Unit = {
+  def wideDecimals(
+      message: Message,
+      bytes: Array[Byte],
+      starts: Array[Int],
+      lengths: Array[Int],
+      nulls: Array[Byte],
+      runs: Runs
+  ): Unit = {
     var address = message.buffer(runs.rows * 16L)
     runs.foreach { row =>
       val length = if (nulls != null && nulls(row) == 1) 0 else lengths(row)

@@ -21,14 +21,15 @@ private[arrow] final class ColumnWriter(dataType: DataType, ids: Iterator[Int]) 
 
   /** Whether `write` can copy from this vector as it is. */
   def canOpen(vector: ColumnVector): Boolean = vector match {
-    case _ if layout == Layout.Null                  => true
-    case heap: OnHeapColumnVector if heap.isAllNull  => true
+    case _ if layout == Layout.Null => true
+    case heap: OnHeapColumnVector if heap.isAllNull => true
     case heap: OnHeapColumnVector if heap.hasDictionary =>
-      layout != Layout.Bits && heap.getDictionaryIds.isInstanceOf[OnHeapColumnVector] && VectorMemory.parquetValues(heap).nonEmpty
+      layout != Layout.Bits && heap.getDictionaryIds
+        .isInstanceOf[OnHeapColumnVector] && VectorMemory.parquetValues(heap).nonEmpty
     case heap: OnHeapColumnVector =>
       layout match {
         case fixed: Layout.Fixed => VectorMemory.values(heap, fixed) != null
-        case _                   => children.indices.forall(i => children(i).canOpen(heap.getChild(i)))
+        case _ => children.indices.forall(i => children(i).canOpen(heap.getChild(i)))
       }
     case _ => false
   }
@@ -38,7 +39,7 @@ private[arrow] final class ColumnWriter(dataType: DataType, ids: Iterator[Int]) 
     val hadDictionary = page != null
     val present = vector match {
       case heap: OnHeapColumnVector if layout != Layout.Null && !heap.isAllNull => heap
-      case _                                                                    => null
+      case _ => null
     }
     encoded = if (present != null && present.hasDictionary) present else null
     page = if (encoded == null) null else VectorMemory.parquetValues(encoded).orNull
@@ -51,7 +52,7 @@ private[arrow] final class ColumnWriter(dataType: DataType, ids: Iterator[Int]) 
     val inner = children.map(_.wireField).toSeq
     layout match {
       case Layout.Repeated(entry, true) => WireField(layout, None, Seq(WireField(entry, None, inner)))
-      case _                            => WireField(layout, Option(page).map(_ => id), inner)
+      case _ => WireField(layout, Option(page).map(_ => id), inner)
     }
   }
 
@@ -86,7 +87,7 @@ private[arrow] final class ColumnWriter(dataType: DataType, ids: Iterator[Int]) 
       writeValidity(message, heap, runs)
       Buffers.copy(message, VectorMemory.values(heap.getDictionaryIds, Layout.Fixed(4)), 4, runs)
     case heap: OnHeapColumnVector if layout != Layout.Null && !heap.isAllNull => writePlain(message, heap, runs)
-    case _                                                                    => writeNulls(message, runs.rows)
+    case _ => writeNulls(message, runs.rows)
   }
 
   /** Gives the flags of the NULLs, or null if there are none. */
@@ -112,8 +113,8 @@ private[arrow] final class ColumnWriter(dataType: DataType, ids: Iterator[Int]) 
     def writeChildren(wanted: Runs): Unit =
       children.indices.foreach(i => children(i).write(message, vector.getChild(i), wanted))
     layout match {
-      case Layout.Null         =>
-      case Layout.Bits         => Buffers.bits(message, VectorMemory.bytes(vector), runs, set = 1)
+      case Layout.Null =>
+      case Layout.Bits => Buffers.bits(message, VectorMemory.bytes(vector), runs, set = 1)
       case fixed: Layout.Fixed => Buffers.copy(message, VectorMemory.values(vector, fixed), fixed.bytes, runs)
       case Layout.Bytes =>
         writeOffsets()
@@ -134,10 +135,10 @@ private[arrow] final class ColumnWriter(dataType: DataType, ids: Iterator[Int]) 
     message.node(rows, rows)
     if (layout != Layout.Null) Buffers.zeros(message, (rows + 7L) / 8)
     layout match {
-      case Layout.Null            =>
-      case Layout.Bits            => Buffers.zeros(message, (rows + 7L) / 8)
+      case Layout.Null =>
+      case Layout.Bits => Buffers.zeros(message, (rows + 7L) / 8)
       case Layout.Fixed(bytes, _) => Buffers.zeros(message, rows.toLong * bytes)
-      case Layout.WideDecimal     => Buffers.zeros(message, rows * 16L)
+      case Layout.WideDecimal => Buffers.zeros(message, rows * 16L)
       case Layout.Bytes =>
         Buffers.zeros(message, (rows + 1L) * 4)
         message.buffer(0)
@@ -155,10 +156,10 @@ private[arrow] object ColumnWriter {
   /** The types of a vector's children. */
   def childTypes(dataType: DataType): Seq[DataType] = dataType match {
     case udt: UserDefinedType[_] => childTypes(udt.sqlType)
-    case struct: StructType      => struct.fields.map(_.dataType).toSeq
-    case array: ArrayType        => Seq(array.elementType)
-    case map: MapType            => Seq(map.keyType, map.valueType)
-    case CalendarIntervalType    => Seq(IntegerType, IntegerType, LongType)
-    case _                       => Nil
+    case struct: StructType => struct.fields.map(_.dataType).toSeq
+    case array: ArrayType => Seq(array.elementType)
+    case map: MapType => Seq(map.keyType, map.valueType)
+    case CalendarIntervalType => Seq(IntegerType, IntegerType, LongType)
+    case _ => Nil
   }
 }

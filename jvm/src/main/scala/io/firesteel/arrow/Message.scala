@@ -11,10 +11,11 @@ import io.firesteel.bridge.NativeStage
 /** A column of a stream: a leaf's `dictionary` is its id, if it is dictionary-encoded. */
 private[arrow] final case class WireField(layout: Layout, dictionary: Option[Long], children: Seq[WireField])
 
-/** Builds one Arrow IPC message at a time, straight in a stage's native input buffer.
-  *
-  * The body is written first, behind room for the largest metadata that the message can have.
-  */
+/**
+ * Builds one Arrow IPC message at a time, straight in a stage's native input buffer.
+ *
+ * The body is written first, behind room for the largest metadata that the message can have.
+ */
 private[arrow] final class Message(stage: NativeStage) {
   import Message._
 
@@ -56,7 +57,10 @@ private[arrow] final class Message(stage: NativeStage) {
   }
 
   def sendDictionary(id: Long, rows: Int): Unit =
-    send(flatbuf.MessageHeader.DictionaryBatch, flatbuf.DictionaryBatch.createDictionaryBatch(builder, id, recordBatch(rows), false))
+    send(
+      flatbuf.MessageHeader.DictionaryBatch,
+      flatbuf.DictionaryBatch.createDictionaryBatch(builder, id, recordBatch(rows), false)
+    )
 
   def sendSchema(fields: Seq[WireField]): Unit = {
     val columns = flatbuf.Schema.createFieldsVector(builder, fields.map(field).toArray)
@@ -129,10 +133,10 @@ private[arrow] final class Message(stage: NativeStage) {
         val precision = if (bytes == 4) flatbuf.Precision.SINGLE else flatbuf.Precision.DOUBLE
         (flatbuf.Type.FloatingPoint, flatbuf.FloatingPoint.createFloatingPoint(builder, precision))
       case Layout.WideDecimal => (flatbuf.Type.Decimal, flatbuf.Decimal.createDecimal(builder, 38, 0, 128))
-      case Layout.Null        => withoutDetails(flatbuf.Type.Null)
-      case Layout.Bits        => withoutDetails(flatbuf.Type.Bool)
-      case Layout.Bytes       => withoutDetails(flatbuf.Type.Binary)
-      case _: Layout.Struct   => withoutDetails(flatbuf.Type.Struct_)
+      case Layout.Null => withoutDetails(flatbuf.Type.Null)
+      case Layout.Bits => withoutDetails(flatbuf.Type.Bool)
+      case Layout.Bytes => withoutDetails(flatbuf.Type.Binary)
+      case _: Layout.Struct => withoutDetails(flatbuf.Type.Struct_)
       case _: Layout.Repeated => withoutDetails(flatbuf.Type.List)
     }
   }

@@ -9,10 +9,11 @@ import org.apache.spark.sql.execution.datasources.parquet.ParquetDictionary
 import org.apache.spark.sql.execution.vectorized.{Dictionary, OnHeapColumnVector, WritableColumnVector}
 import org.apache.spark.sql.vectorized.ColumnVector
 
-/** Reaches the arrays inside Spark's on-heap vectors, which have no public way to be read in bulk.
-  *
-  * A vector that this cannot open, such as ORC's, is first copied value by value into one that it can.
-  */
+/**
+ * Reaches the arrays inside Spark's on-heap vectors, which have no public way to be read in bulk.
+ *
+ * A vector that this cannot open, such as ORC's, is first copied value by value into one that it can.
+ */
 private[arrow] object VectorMemory {
   private def field(owner: Class[_], name: String): Field = {
     val found = owner.getDeclaredField(name)
@@ -50,6 +51,6 @@ private[arrow] object VectorMemory {
   /** The dictionary page behind a vector, which stays the same from batch to batch while its wrapper does not. */
   def parquetValues(vector: WritableColumnVector): Option[ParquetValues] = dictionary(vector) match {
     case parquet: ParquetDictionary => parquetField.map(_.get(parquet)).collect { case page: ParquetValues => page }
-    case _                          => None
+    case _ => None
   }
 }

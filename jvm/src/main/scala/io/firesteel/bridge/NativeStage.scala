@@ -5,11 +5,12 @@ import java.nio.charset.StandardCharsets.UTF_8
 /** What a stage used, known once it is closed. */
 private[firesteel] final case class StageUsage(nanos: Long, peakBytes: Long, spillFiles: Long, spilledBytes: Long)
 
-/** One open stage in Rust.
-  *
-  * Whoever writes to the reserved memory must hold this object's lock until the push, because the task may end, and
-  * close the stage, on another thread.
-  */
+/**
+ * One open stage in Rust.
+ *
+ * Whoever writes to the reserved memory must hold this object's lock until the push, because the task may end, and
+ * close the stage, on another thread.
+ */
 private[firesteel] final class NativeStage(spec: String, environment: String, broadcast: Array[Byte]) {
   private var nanos = 0L
   private var output = new Array[Byte](0)

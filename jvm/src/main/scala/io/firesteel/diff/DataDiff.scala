@@ -6,23 +6,25 @@ import org.apache.spark.sql.{Dataset, Row}
 
 import io.firesteel.job.Job
 
-/** Compares tables.
-  *
-  * {{{
-  * val result = DataDiff.compareDataframes(before, after, "id")
-  * result.display()
-  * }}}
-  */
+/**
+ * Compares tables.
+ *
+ * {{{
+ * val result = DataDiff.compareDataframes(before, after, "id")
+ * result.display()
+ * }}}
+ */
 object DataDiff {
 
   /** Compares two tables on a key, exactly. With no key given, one is inferred. */
   @varargs def compareDataframes(left: Dataset[_], right: Dataset[_], joinCols: String*): DiffResult =
     compareDataframes(left, right, if (joinCols.isEmpty) DiffOptions() else DiffOptions().joinCols(joinCols: _*))
 
-  /** Compares two tables. The Spark jobs run now; close the result to free the rows that it holds.
-    *
-    * @throws IllegalArgumentException if a path is unknown, a key cannot be compared or an option has a bad value
-    */
+  /**
+   * Compares two tables. The Spark jobs run now; close the result to free the rows that it holds.
+   *
+   * @throws IllegalArgumentException if a path is unknown, a key cannot be compared or an option has a bad value
+   */
   def compareDataframes(left: Dataset[_], right: Dataset[_], options: DiffOptions): DiffResult = {
     val (leftRows, rightRows): (Dataset[Row], Dataset[Row]) = (left.toDF(), right.toDF())
     val job = new Job(leftRows, rightRows)

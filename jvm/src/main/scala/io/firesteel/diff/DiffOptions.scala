@@ -5,11 +5,12 @@ import java.time.Duration
 
 import scala.annotation.varargs
 
-/** How to compare. Each method gives a changed copy; start from `DiffOptions()`, or `DiffOptions.create()` in Java.
-  *
-  * Paths name the left side's fields. Tolerances and `ignore` options apply to values, never to keys. Where a method
-  * takes paths and is given none, it applies to every field.
-  */
+/**
+ * How to compare. Each method gives a changed copy; start from `DiffOptions()`, or `DiffOptions.create()` in Java.
+ *
+ * Paths name the left side's fields. Tolerances and `ignore` options apply to values, never to keys. Where a method
+ * takes paths and is given none, it applies to every field.
+ */
 final class DiffOptions private (
     key: Option[Seq[String]],
     paths: Map[String, Seq[String]],
@@ -26,10 +27,12 @@ final class DiffOptions private (
   def columnMapping(left: String, right: String): DiffOptions = setting("column_mapping", Seq(left), right)
 
   /** Accepts numbers for which `|l - r| <= absTol + relTol * max(|l|, |r|)`. */
-  @varargs def absTol(tolerance: Double, paths: String*): DiffOptions = setting("abs_tol", orAll(paths), tolerance.toString)
+  @varargs def absTol(tolerance: Double, paths: String*): DiffOptions =
+    setting("abs_tol", orAll(paths), tolerance.toString)
 
   /** See [[absTol]]. */
-  @varargs def relTol(tolerance: Double, paths: String*): DiffOptions = setting("rel_tol", orAll(paths), tolerance.toString)
+  @varargs def relTol(tolerance: Double, paths: String*): DiffOptions =
+    setting("rel_tol", orAll(paths), tolerance.toString)
 
   /** Accepts dates, timestamps and times that are at most this far apart. */
   @varargs def timeTol(tolerance: Duration, paths: String*): DiffOptions = {
@@ -52,7 +55,11 @@ final class DiffOptions private (
     new DiffOptions(key, paths.updated(option, paths.getOrElse(option, Nil) ++ more), byPath)
 
   private def setting(option: String, on: Seq[String], value: String) =
-    new DiffOptions(key, paths, byPath.updated(option, byPath.getOrElse(option, Map.empty[String, String]) ++ on.map(_ -> value)))
+    new DiffOptions(
+      key,
+      paths,
+      byPath.updated(option, byPath.getOrElse(option, Map.empty[String, String]) ++ on.map(_ -> value))
+    )
 
   /** As `Options` in `diff/options.rs`, which has the defaults. */
   private[diff] def toJson: Map[String, Any] = Map[String, Any]("join_cols" -> key) ++ paths ++ byPath

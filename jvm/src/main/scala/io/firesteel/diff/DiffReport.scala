@@ -27,7 +27,14 @@ final case class DiffFormatOptions(
 }
 
 /** A short, true statement about where or how the tables differ. It holds for `count` of `total` rows or values. */
-final case class Finding(category: String, kind: String, field: Option[String], text: String, count: Long, total: Long) {
+final case class Finding(
+    category: String,
+    kind: String,
+    field: Option[String],
+    text: String,
+    count: Long,
+    total: Long
+) {
   override def toString: String = text
 }
 
@@ -37,14 +44,22 @@ final class DiffReport private[diff] (json: String) {
   /** The findings, most telling first. */
   def findings: Seq[Finding] = Json.parse(json).items("findings").map { found =>
     val field = found.optional("field").map(_.asText)
-    Finding(found.text("category"), found.text("kind"), field, found.text("text"), found.get("count").asLong, found.get("total").asLong)
+    Finding(
+      found.text("category"),
+      found.text("kind"),
+      field,
+      found.text("text"),
+      found.get("count").asLong,
+      found.get("total").asLong
+    )
   }
 
   /** Versioned JSON, which [[DiffReport.fromJson]] opens in every later release. */
   def toJson: String = json
 
   /** For terminals and logs. */
-  def toText(showExamples: Boolean = false): String = DiffReport.render(json, Map("text" -> Map("show_examples" -> showExamples)))
+  def toText(showExamples: Boolean = false): String =
+    DiffReport.render(json, Map("text" -> Map("show_examples" -> showExamples)))
 
   /** One page that needs no network. A null title means "left vs right", by their aliases. */
   def toHtml(title: String = null): String = DiffReport.render(json, Map("html" -> Map("title" -> title)))

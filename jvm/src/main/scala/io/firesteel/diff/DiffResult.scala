@@ -13,7 +13,15 @@ import io.firesteel.job.Json.Fields
 import io.firesteel.job.{HadoopFiles, Job}
 
 /** The counts of rows, or of the elements of one keyed array. */
-final case class DiffStats(total: Long, noChange: Long, changed: Long, inLeft: Long, inRight: Long, onlyInLeft: Long, onlyInRight: Long)
+final case class DiffStats(
+    total: Long,
+    noChange: Long,
+    changed: Long,
+    inLeft: Long,
+    inRight: Long,
+    onlyInLeft: Long,
+    onlyInRight: Long
+)
 
 /** A field of either schema. `change` is unchanged, moved, retyped, incomparable, added or removed. */
 final case class SchemaField(path: String, leftType: Option[String], rightType: Option[String], change: String)
@@ -43,7 +51,12 @@ final class DiffResult private[diff] (job: Job, spark: SparkSession, reply: Json
   def schemaDiffResult: SchemaDiffResult = {
     val schema = summary.get("schema")
     val fields = schema.items("fields").map { field =>
-      SchemaField(field.text("path"), field.optional("left_type").map(_.asText), field.optional("right_type").map(_.asText), field.text("change"))
+      SchemaField(
+        field.text("path"),
+        field.optional("left_type").map(_.asText),
+        field.optional("right_type").map(_.asText),
+        field.text("change")
+      )
     }
     SchemaDiffResult(sameSchema, schema.text("diff_str"), schema.get("nb_cols").asInt, fields)
   }
@@ -51,7 +64,15 @@ final class DiffResult private[diff] (job: Job, spark: SparkSession, reply: Json
   /** The counts of rows under `""`, and of each keyed array's elements under a path such as `items!`. */
   def diffStatsShards: Map[String, DiffStats] = ListMap(summary.items("levels").map { level =>
     def n(name: String) = level.get(name).asLong
-    level.text("path") -> DiffStats(n("total"), n("no_change"), n("changed"), n("in_left"), n("in_right"), n("only_in_left"), n("only_in_right"))
+    level.text("path") -> DiffStats(
+      n("total"),
+      n("no_change"),
+      n("changed"),
+      n("in_left"),
+      n("in_right"),
+      n("only_in_left"),
+      n("only_in_right")
+    )
   }: _*)
 
   /** The counts of rows. */
@@ -139,10 +160,13 @@ final class DiffResult private[diff] (job: Job, spark: SparkSession, reply: Json
 
   override def toString: String = s"DiffResult(isOk=$isOk, $diffStats)"
 
-  private def frame(question: String, arguments: (String, Any)*): DataFrame = job.frames(ask(question, arguments: _*)).head
+  private def frame(question: String, arguments: (String, Any)*): DataFrame =
+    job.frames(ask(question, arguments: _*)).head
 
   private def ask(question: String, arguments: (String, Any)*): JsonNode = {
     if (isClosed) throw new IllegalStateException("This DiffResult is closed")
-    job.send(Map("diff" -> Map("ask" -> Map("state" -> reply.text("state"), "question" -> Map(question -> arguments.toMap)))))
+    job.send(
+      Map("diff" -> Map("ask" -> Map("state" -> reply.text("state"), "question" -> Map(question -> arguments.toMap))))
+    )
   }
 }

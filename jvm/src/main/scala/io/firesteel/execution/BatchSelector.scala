@@ -7,11 +7,12 @@ import org.apache.spark.sql.vectorized.{ColumnVector, ColumnarBatch}
 
 import io.firesteel.arrow.{BatchWriter, RowVectors, Runs}
 
-/** Filters and projects a scan's batches without turning them into rows.
-  *
-  * Spark's own code evaluates the conditions and the computed columns, so they mean exactly what they would in a query.
-  * Columns that are only picked or renamed are copied in bulk.
-  */
+/**
+ * Filters and projects a scan's batches without turning them into rows.
+ *
+ * Spark's own code evaluates the conditions and the computed columns, so they mean exactly what they would in a query.
+ * Columns that are only picked or renamed are copied in bulk.
+ */
 private final class BatchSelector(columns: Seq[Expression], conditions: Seq[Expression]) {
   private val accepts = BatchSelector.predicate(conditions)
   private val computed = columns.filterNot(_.isInstanceOf[BoundReference])
@@ -36,7 +37,7 @@ private final class BatchSelector(columns: Seq[Expression], conditions: Seq[Expr
     val others = if (computed.isEmpty) Iterator.empty else computedVectors.columns.iterator
     val picked: Seq[(ColumnVector, Runs)] = columns.map {
       case reference: BoundReference => (batch.column(reference.ordinal), runs)
-      case _                         => others.next()
+      case _ => others.next()
     }
     writer.write(picked.toArray, runs.rows)
   }
@@ -62,10 +63,14 @@ private object BatchSelector {
   }
 
   /** The same selection, for a child that yields rows. */
-  def onRows(rows: Iterator[InternalRow], columns: Seq[Expression], conditions: Seq[Expression]): Iterator[InternalRow] = {
+  def onRows(
+      rows: Iterator[InternalRow],
+      columns: Seq[Expression],
+      conditions: Seq[Expression]
+  ): Iterator[InternalRow] = {
     val isIdentity = columns.zipWithIndex.forall {
       case (reference: BoundReference, position) => reference.ordinal == position
-      case _                                     => false
+      case _ => false
     }
     val accepted = if (conditions.isEmpty) rows else rows.filter(predicate(conditions))
     if (isIdentity) accepted else accepted.map(projection(columns))

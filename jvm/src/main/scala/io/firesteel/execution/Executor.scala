@@ -12,7 +12,8 @@ import io.firesteel.job.Json
 private final class Executor(poolBytes: Long, localCores: Option[Int]) extends Serializable {
 
   def environment(context: TaskContext): String = {
-    val cores = localCores.getOrElse(SparkEnv.get.conf.getInt("spark.executor.cores", Runtime.getRuntime.availableProcessors))
+    val cores =
+      localCores.getOrElse(SparkEnv.get.conf.getInt("spark.executor.cores", Runtime.getRuntime.availableProcessors))
     Json.write(
       Map(
         "pool_bytes" -> poolBytes,
