@@ -206,6 +206,29 @@ def test_mostly_changed_rows_are_noticed_after_the_first_wave(spark, settings):
     assert result.changed_rows().count() == result.changes().count() == 3600
 
 
+def test_both_waves_split_the_files_alike(spark, settings, parquet, monkeypatch):
+    from firesteel._hosts.jvm import JvmHost
+
+    left, right = (parquet(spark.range(0, rows, 1, 6)) for rows in (600, 597))
+    run = JvmHost.run
+
+    def gain_cores_after_the_first_wave(host, step):
+        if step["step"] == "shuffle":
+            spark.conf.set("spark.sql.files.minPartitionNum", 6)
+        return run(host, step)
+
+    monkeypatch.setattr(JvmHost, "run", gain_cores_after_the_first_wave)
+    settings({"spark.firesteel.diff.earlyCheckBytes": 0, "spark.sql.files.minPartitionNum": 2})
+    result = compare_dataframes(left, right, ["id"])
+    assert (result.method, counts(result)) == ("fingerprint", (597, 0, 3, 0))
+
+
+def test_a_session_with_off_heap_vectors(orders, spark, settings):
+    settings({"spark.sql.columnVector.offheap.enabled": True})
+    assert counts(compare_dataframes(orders, orders.where("id > 0").repartition(2), ["id"])) == (2999, 0, 1, 0)
+    assert spark.conf.get("spark.sql.columnVector.offheap.enabled") == "true"
+
+
 def test_input_that_does_not_repeat_is_read_once(spark, settings):
     settings({"spark.firesteel.diff.method": "fingerprint"})
     left = spark.range(1000).withColumn("v", F.lit(0))

@@ -28,10 +28,18 @@ private[firesteel] final class BatchReader(types: Seq[DataType]) {
     val buffers = Iterator.tabulate(header.buffersLength)(bodyStart + header.buffers(_).offset.toInt)
     vectors.foreach(_.point(bytes, nodes, buffers))
     if (nodes.hasNext || buffers.hasNext) throw new IllegalStateException("A stage's output does not match its schema")
+    vectors.headOption.foreach(_.message = (bytes, bodyStart + message.bodyLength))
     bytesRead += bodyStart + message.bodyLength
     batch.setNumRows(header.length.toInt)
     batch
   }
+}
+
+private[firesteel] object BatchReader {
+
+  /** The array and the length of the message that a batch shows, if it came from a stage. */
+  def messageOf(batch: ColumnarBatch): Option[(Array[Byte], Long)] =
+    if (batch.numCols == 0) None else Some(batch.column(0)).collect { case first: IpcVector => first.message }
 }
 
 private final class IpcVector(storage: DataType) extends ColumnVector(storage) {
@@ -39,14 +47,17 @@ private final class IpcVector(storage: DataType) extends ColumnVector(storage) {
   private val children = ColumnWriter.childTypes(storage).map(new IpcVector(_)).toArray
   private val isVoid = layout == Layout.Null
 
+  /** Kept by a batch's first column only. */
+  var message: (Array[Byte], Long) = _
+
   private[this] var bytes: Array[Byte] = _
   private[this] var nullCount = 0
 
   /** Where each buffer starts in `bytes`. */
   private[this] var validity, offsets, values = 0
 
-  def point(message: Array[Byte], nodes: Iterator[flatbuf.FieldNode], buffers: Iterator[Int]): Unit = {
-    bytes = message
+  def point(source: Array[Byte], nodes: Iterator[flatbuf.FieldNode], buffers: Iterator[Int]): Unit = {
+    bytes = source
     nullCount = nodes.next().nullCount.toInt
     if (!isVoid) validity = buffers.next()
     layout match {
@@ -59,10 +70,11 @@ private final class IpcVector(storage: DataType) extends ColumnVector(storage) {
         if (layout == Layout.Bytes) offsets = buffers.next()
         values = buffers.next()
     }
-    children.foreach(_.point(message, nodes, buffers))
+    children.foreach(_.point(source, nodes, buffers))
   }
 
-  private def at(buffer: Int, row: Int, width: Int): Long = Platform.BYTE_ARRAY_OFFSET.toLong + buffer + row.toLong * width
+  private def at(buffer: Int, row: Int, width: Int): Long =
+    Platform.BYTE_ARRAY_OFFSET.toLong + buffer + row.toLong * width
   private def bit(buffer: Int, row: Int): Boolean = (bytes(buffer + (row >> 3)) >> (row & 7) & 1) == 1
   private def start(row: Int): Int = Platform.getInt(bytes, at(offsets, row, 4))
   private def length(row: Int): Int = start(row + 1) - start(row)
@@ -82,7 +94,8 @@ private final class IpcVector(storage: DataType) extends ColumnVector(storage) {
   override def getArray(row: Int): ColumnarArray = new ColumnarArray(children(0), start(row), length(row))
   override def getMap(row: Int): ColumnarMap = new ColumnarMap(children(0), children(1), start(row), length(row))
   override def getUTF8String(row: Int): UTF8String = UTF8String.fromBytes(bytes, values + start(row), length(row))
-  override def getBinary(row: Int): Array[Byte] = Arrays.copyOfRange(bytes, values + start(row), values + start(row + 1))
+  override def getBinary(row: Int): Array[Byte] =
+    Arrays.copyOfRange(bytes, values + start(row), values + start(row + 1))
 
   override def getDecimal(row: Int, precision: Int, scale: Int): Decimal = layout match {
     case Layout.Fixed(4, _) => Decimal.createUnsafe(getInt(row).toLong, precision, scale)

@@ -8,7 +8,8 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.Attribute
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.catalyst.types.DataTypeUtils
-import org.apache.spark.sql.execution.adaptive.AdaptiveSparkPlanHelper
+import org.apache.spark.sql.execution.adaptive.{AdaptiveSparkPlanExec, AdaptiveSparkPlanHelper}
+import org.apache.spark.sql.execution.columnar.InMemoryRelation
 import org.apache.spark.sql.execution.exchange.ShuffleExchangeLike
 import org.apache.spark.sql.execution.SQLExecution
 import org.apache.spark.sql.types.StructType
@@ -17,7 +18,7 @@ import org.apache.spark.sql.{DataFrame, SparkSession}
 /** The calls that Spark keeps private, or moves between versions. */
 private[firesteel] object Internals extends AdaptiveSparkPlanHelper {
 
-  private def invoke(target: AnyRef, name: String, arguments: AnyRef*): AnyRef = {
+  def invoke(target: AnyRef, name: String, arguments: AnyRef*): AnyRef = {
     val method = target.getClass.getMethods.find(m => m.getName == name && m.getParameterCount == arguments.length)
     try method.getOrElse(throw new NoSuchMethodError(s"${target.getClass.getName}.$name")).invoke(target, arguments: _*)
     catch { case wrapped: InvocationTargetException => throw wrapped.getCause }
@@ -31,6 +32,12 @@ private[firesteel] object Internals extends AdaptiveSparkPlanHelper {
   }
 
   def cloneSession(spark: SparkSession): SparkSession = invoke(spark, "cloneSession").asInstanceOf[SparkSession]
+
+  /** The logical plan that fills a cache. Spark 3.5 keeps it only as a tag on the physical one. */
+  def cachedPlan(cached: InMemoryRelation): Option[LogicalPlan] = cached.cachedPlan match {
+    case adaptive: AdaptiveSparkPlanExec => Some(adaptive.context.qe.optimizedPlan)
+    case physical => physical.collectFirst { case node if node.logicalLink.nonEmpty => node.logicalLink.get }
+  }
 
   def attributes(schema: StructType): Seq[Attribute] = DataTypeUtils.toAttributes(schema)
 

@@ -12,18 +12,19 @@ private[firesteel] final case class Stage(
     name: String,
     spec: String,
     broadcast: Option[Broadcast[Array[Byte]]],
-    partitions: Option[Partitions],
+    wave: Option[Wave],
     indeterminate: Boolean
 ) {
   override def toString: String = name
 }
 
-/** At most `sample` evenly spaced partitions, or with `rest`, all the others. */
-private[firesteel] final case class Partitions(sample: Int, rest: Boolean)
-
 /** Runs a stage on each partition of its child. `input` is the child's output, in the order that the stage expects. */
-private[firesteel] final case class StageNode(stage: Stage, input: Seq[Attribute], output: Seq[Attribute], child: LogicalPlan)
-    extends UnaryNode
+private[firesteel] final case class StageNode(
+    stage: Stage,
+    input: Seq[Attribute],
+    output: Seq[Attribute],
+    child: LogicalPlan
+) extends UnaryNode
     with MultiInstanceRelation {
 
   /** Without this, column pruning would take the input away. */

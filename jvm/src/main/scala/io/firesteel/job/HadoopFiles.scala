@@ -12,7 +12,7 @@ final class HadoopFiles(spark: SparkSession) {
     val files = path.getFileSystem(spark.sessionState.newHadoopConf()) match {
       // Which would leave a hidden checksum file beside it.
       case local: LocalFileSystem => local.getRawFileSystem
-      case other                  => other
+      case other => other
     }
     val stream = files.create(path, true)
     try stream.write(bytes)

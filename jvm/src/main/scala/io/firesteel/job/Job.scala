@@ -17,7 +17,8 @@ private[firesteel] final class Job(inputs: DataFrame*) extends AutoCloseable {
   /** Sends a feature's first request, which also describes the inputs and the session. Gives the last reply. */
   def start(feature: String, request: String, options: Map[String, Any]): JsonNode = {
     val described = Json.parse(runner.describe())
-    val arguments = Map("tables" -> described.get("tables"), "session" -> described.get("session"), "options" -> options)
+    val arguments =
+      Map("tables" -> described.get("tables"), "session" -> described.get("session"), "options" -> options)
     try send(Map(feature -> Map(request -> arguments)))
     catch {
       case failure: Throwable =>
@@ -37,7 +38,7 @@ private[firesteel] final class Job(inputs: DataFrame*) extends AutoCloseable {
     val collected = Array.concat(reply.items("steps").map(runner.run(_)): _*)
     reply.optional("next") match {
       case Some(next) => converse(next.asText, collected)
-      case None       => reply
+      case None => reply
     }
   }
 }
@@ -49,7 +50,8 @@ private[firesteel] object Job {
     val reply = Json.parse(NativeLibrary.call(request, blocks))
     reply.optional("error").foreach { error =>
       val message = error.text("message")
-      throw if (error.text("kind") == "failure") new IllegalStateException(message) else new IllegalArgumentException(message)
+      throw if (error.text("kind") == "failure") new IllegalStateException(message)
+      else new IllegalArgumentException(message)
     }
     reply
   }

@@ -13,19 +13,21 @@ import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.storage.StorageLevel
 
 import io.firesteel.bridge.NativeLibrary
-import io.firesteel.execution.{Executor, HeldNode, Internals, Partitions, Scans, Stage, StageNode, StageStrategy}
+import io.firesteel.execution.{Executor, HeldNode, Internals, Scans, SplitInput, Stage, StageNode, StageStrategy, Wave}
 import io.firesteel.job.Json.Fields
 
-/** Runs the steps that Rust plans, with ordinary Spark, and holds what they keep. See `job.rs` for their meaning.
-  *
-  * Classic PySpark calls it too, so it speaks JSON and JDK types.
-  */
+/**
+ * Runs the steps that Rust plans, with ordinary Spark, and holds what they keep. See `job.rs` for their meaning.
+ *
+ * Classic PySpark calls it too, so it speaks JSON and JDK types.
+ */
 final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) extends AutoCloseable {
   import StepRunner._
 
   private val held = TrieMap.empty[String, RDD[InternalRow]]
   private val shuffles = TrieMap.empty[String, RDD[InternalRow]]
   private val broadcasts = TrieMap.empty[String, Broadcast[Array[Byte]]]
+  private val splitInputs = TrieMap.empty[JsonNode, SplitInput]
 
   StageStrategy.register(spark)
 
@@ -37,8 +39,13 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
     // Checked here, so that a bad value fails on the driver and by name.
     Executor.poolBytes(conf, spark.sparkContext)
     val tables = Seq.tabulate(inputs.size)(inputs.get).map { table =>
-      if (table.isStreaming) throw new IllegalArgumentException("firesteel cannot read a streaming DataFrame; use it in foreachBatch")
-      Map("schema" -> Json.parse(table.schema.json), "rereadable" -> Scans.isRereadable(table), "bytes" -> Scans.sourceBytes(table))
+      if (table.isStreaming)
+        throw new IllegalArgumentException("firesteel cannot read a streaming DataFrame; use it in foreachBatch")
+      Map(
+        "schema" -> Json.parse(table.schema.json),
+        "rereadable" -> Scans.isRereadable(table),
+        "bytes" -> Scans.sourceBytes(table)
+      )
     }
     val session = Map(
       "case_sensitive" -> conf.caseSensitiveAnalysis,
@@ -78,7 +85,8 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
       execute(step) { (exchange, rows) =>
         shuffles(step.text("name")) = rows
         // Adaptive execution has run the map side by now. Without it, any job on the result does.
-        if (Internals.shuffledBytes(exchange) == 0) spark.sparkContext.runJob(rows, (_: Iterator[InternalRow]) => (), rows.partitions.indices.take(1))
+        if (Internals.shuffledBytes(exchange) == 0)
+          spark.sparkContext.runJob(rows, (_: Iterator[InternalRow]) => (), rows.partitions.indices.take(1))
         val tasks = Internals.shuffledBytes(exchange) / MinTaskBytes + 1
         held(step.text("name")) = if (tasks < rows.getNumPartitions) rows.coalesce(tasks.toInt) else rows
         Array.emptyByteArray
@@ -95,28 +103,30 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
     def input = frame(plan.get("input"))
     def columns(name: String) = plan.texts(name).map(expr)
     plan.text("op") match {
-      case "input"     => inputs.get(plan.get("index").asInt)
-      case "rename"    => input.toDF(plan.texts("names"): _*)
-      case "project"   => input.select(columns("columns"): _*)
-      case "filter"    => input.where(plan.text("condition"))
-      case "aggregate" => input.groupBy(columns("keys"): _*).agg(columns("aggregates").head, columns("aggregates").tail: _*)
-      case "sort"      => input.orderBy(columns("columns"): _*)
-      case "union"     => plan.items("inputs").map(frame).reduce(_ union _)
-      case "exchange"  => input.repartition(plan.get("partitions").asInt, col("bucket"))
-      case "gather"    => input.coalesce(1)
-      case "stage"     => staged(input, plan.get("stage"))
+      case "input" => inputs.get(plan.get("index").asInt)
+      case "rename" => input.toDF(plan.texts("names"): _*)
+      case "project" => input.select(columns("columns"): _*)
+      case "filter" => input.where(plan.text("condition"))
+      case "aggregate" =>
+        input.groupBy(columns("keys"): _*).agg(columns("aggregates").head, columns("aggregates").tail: _*)
+      case "sort" => input.orderBy(columns("columns"): _*)
+      case "union" => plan.items("inputs").map(frame).reduce(_ union _)
+      case "exchange" => input.repartition(plan.get("partitions").asInt, col("bucket"))
+      case "gather" => input.coalesce(1)
+      case "stage" => staged(input, plan.get("stage"), plan.get("input"))
       case "held" =>
         val name = plan.text("name")
         Internals.frame(spark, HeldNode(name, held(name), Internals.attributes(BlockSchema)))
     }
   }
 
-  private def staged(input: DataFrame, plan: JsonNode): DataFrame = {
+  private def staged(input: DataFrame, plan: JsonNode, inputPlan: JsonNode): DataFrame = {
+    def split = splitInputs.getOrElseUpdate(inputPlan, new SplitInput)
     val stage = Stage(
       plan.text("name"),
       plan.text("spec"),
       plan.optional("broadcast").map(name => broadcasts(name.asText)),
-      plan.optional("partitions").map(some => Partitions(some.get("sample").asInt, some.get("rest").asBoolean)),
+      plan.optional("partitions").map(some => Wave(some.get("sample").asInt, some.get("rest").asBoolean, split)),
       plan.get("indeterminate").asBoolean
     )
     val output = Internals.attributes(DataType.fromJson(Json.write(plan.get("schema"))).asInstanceOf[StructType])
