@@ -1,5 +1,6 @@
 package io.firesteel.execution
 
+import org.apache.spark.firesteel.StageRDD
 import org.apache.spark.rdd.RDD
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions.{Attribute, AttributeSet, BindReferences, Expression}
