@@ -74,6 +74,8 @@ pub(crate) enum Plan {
     Input {
         index: usize,
     },
+    /// One row in one partition, to project literals from.
+    OneRow,
     /// The blocks that an earlier step materialised.
     Held {
         name: String,
@@ -136,6 +138,8 @@ pub(crate) struct StagePlan {
     pub partitions: Option<Partitions>,
     /// A rerun may read other rows, so Spark must not mix two attempts' output.
     pub indeterminate: bool,
+    /// How many times larger than the input the output may be, for Spark's choice of joins.
+    pub growth: u64,
 }
 
 /// At most `sample` evenly spaced partitions, or with `rest`, all the others.
@@ -149,7 +153,8 @@ impl StagePlan {
     /// A stage whose output is blocks.
     pub fn new(name: &'static str, spec: &Spec) -> Result<Self> {
         let spec = serde_json::to_string(spec)?;
-        Ok(Self { name, spec, schema: block::schema(), broadcast: None, partitions: None, indeterminate: false })
+        let schema = block::schema();
+        Ok(Self { name, spec, schema, broadcast: None, partitions: None, indeterminate: false, growth: 1 })
     }
 }
 
@@ -202,7 +207,11 @@ impl Plan {
 
 /// A SQL string literal that no parser setting or variable substitution can reinterpret.
 pub(crate) fn sql_text(text: &str) -> String {
-    format!("CAST(X'{}' AS STRING)", text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>())
+    format!("CAST({} AS STRING)", sql_bytes(text.as_bytes()))
+}
+
+pub(crate) fn sql_bytes(bytes: &[u8]) -> String {
+    format!("X'{}'", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
 }
 
 /// Something a host does at once. Each plan here yields blocks; `description` labels the Spark job.

@@ -23,9 +23,13 @@ private[firesteel] final case class StageNode(
     stage: Stage,
     input: Seq[Attribute],
     output: Seq[Attribute],
-    child: LogicalPlan
+    child: LogicalPlan,
+    growth: Long = 1
 ) extends UnaryNode
     with MultiInstanceRelation {
+
+  /** Spark would take the output for as small as the input, and might broadcast it. */
+  override def stats: Statistics = new Statistics(child.stats.sizeInBytes * growth)
 
   /** Without this, column pruning would take the input away. */
   override lazy val references: AttributeSet = AttributeSet(input)

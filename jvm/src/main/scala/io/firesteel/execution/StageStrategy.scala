@@ -22,7 +22,7 @@ private[firesteel] object StageStrategy extends SparkStrategy {
 
   override def apply(plan: LogicalPlan): Seq[SparkPlan] = plan match {
     case HeldNode(name, rows, output) => Seq(HeldExec(name, rows, output))
-    case StageNode(stage, input, output, child) =>
+    case StageNode(stage, input, output, child, _) =>
       val source = SparkSession.getActiveSession
         .flatMap(columnarSource(_, input, child))
         .getOrElse(Source(input, Nil, planLater(child)))

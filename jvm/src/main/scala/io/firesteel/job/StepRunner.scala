@@ -104,6 +104,7 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
     def columns(name: String) = plan.texts(name).map(expr)
     plan.text("op") match {
       case "input" => inputs.get(plan.get("index").asInt)
+      case "one_row" => spark.range(0, 1, 1, 1).toDF()
       case "rename" => input.toDF(plan.texts("names"): _*)
       case "project" => input.select(columns("columns"): _*)
       case "filter" => input.where(plan.text("condition"))
@@ -131,7 +132,7 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
     )
     val output = Internals.attributes(DataType.fromJson(Json.write(plan.get("schema"))).asInstanceOf[StructType])
     val child = input.queryExecution.analyzed
-    Internals.frame(spark, StageNode(stage, child.output, output, child))
+    Internals.frame(spark, StageNode(stage, child.output, output, child, plan.get("growth").asLong))
   }
 
   private def execute(step: JsonNode)(jobs: (DataFrame, RDD[InternalRow]) => Array[Byte]): Array[Byte] = {
