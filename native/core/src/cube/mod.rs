@@ -1,27 +1,62 @@
-//! The requests and stages of the cube feature.
+//! Cubes and profiles: aggregate the input once, then roll the cells up.
+//!
+//! ```text
+//! rows ── scan ── exchange ── roll up ── exchange ── results
+//!         finest  by keys, or  every     by keys and  one row for each cell,
+//!         cells   by value     grouping  grouping id  or for each profiled leaf
+//! ```
+//!
+//! When few tasks read the input and nothing is counted distinctly, they roll up their own cells and the first exchange
+//! goes. [`design`] says what is computed, [`numbering`] and [`index`] turn keys into cells, and [`accumulators`] keep
+//! their states.
+
+mod accumulators;
+mod cells;
+mod column;
+mod design;
+mod groupings;
+mod inbox;
+mod index;
+mod lattice;
+mod measures;
+mod numbering;
+mod profile;
+mod results;
+mod rollup;
+mod scan;
+mod sender;
+mod sketch;
+mod source;
+mod sql;
+mod stages;
+mod start;
+mod wire;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::block::Block;
 use crate::job::Reply;
-use crate::stage::{Context, Stage};
+
+pub use stages::StageSpec;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Request {}
+pub enum Request {
+    #[serde(skip_serializing)]
+    Start(start::Arguments),
+    #[serde(skip_serializing)]
+    Profile(profile::Arguments),
+    /// An aggregate in SQL as a call, or null if it is anything else.
+    ParseCall(String),
+}
 
 impl Request {
     pub fn answer(self, _blocks: &[Block]) -> Result<Reply> {
-        match self {}
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub enum StageSpec {}
-
-impl StageSpec {
-    pub fn open(self, _context: Context) -> Result<Box<dyn Stage>> {
-        match self {}
+        match self {
+            Self::Start(arguments) => arguments.start(),
+            Self::Profile(arguments) => arguments.start(),
+            Self::ParseCall(text) => Reply::value(sql::parse_call(&text)),
+        }
     }
 }

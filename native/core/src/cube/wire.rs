@@ -1,0 +1,216 @@
+//! Cells as the payloads of blocks, which carry values since codes mean nothing in another task.
+//!
+//! ```text
+//! | lane kind | distinct count | slice | cells | first state | keys… | states… |      all numbers are u32
+//! key:   | values | NULL's position | bytes per pick | words, or offsets and bytes | picks |
+//! state: | length | exported states |
+//! ```
+//!
+//! A key lists only the values that the block's own cells have. If those all differ, it has no picks.
+
+use std::sync::Arc;
+
+use arrow::array::BinaryArray;
+use arrow::buffer::{Buffer, OffsetBuffer};
+use bytemuck::cast_slice;
+
+use super::accumulators::records;
+use super::cells::{Cells, Table};
+use super::column::{Column, Values};
+use super::design::{Design, Lane};
+use super::numbering::{Numbering, mix};
+use crate::block::bucket_of;
+use crate::ipc::split_off;
+use crate::{Error, Result};
+
+const NOWHERE: u32 = u32::MAX;
+
+/// A block's cells take about this much at most, so that whoever merges them can mind its memory in between.
+const BLOCK_BYTES: usize = 256 << 10;
+
+/// Where cells go: to one of some buckets, and there to one of some slices, which are merged one at a time.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub buckets: usize,
+    pub slices: usize,
+    /// Cells that were together at one depth part at the next.
+    pub depth: u32,
+}
+
+/// Cells on their way out.
+pub struct Outgoing<'a> {
+    pub lane: Lane,
+    pub table: &'a Table,
+    pub numberings: &'a [Numbering],
+    /// The place of the table's first state among those of the lane.
+    pub first_state: usize,
+}
+
+impl Cells {
+    pub fn outgoing(&self) -> Outgoing<'_> {
+        Outgoing { lane: self.lane, table: &self.table, numberings: &self.numberings, first_state: 0 }
+    }
+
+    /// Merges the cells of a block of this lane.
+    pub fn absorb(&mut self, mut payload: Buffer) -> Result<()> {
+        let [.., rows, first_state] = take_numbers::<5>(&mut payload)?;
+        let keys = self.table.keys.iter().map(|key| take_key(&mut payload, rows, self.numberings[*key].is_word()));
+        let keys = keys.collect::<Result<Vec<_>>>()?;
+        let cells = self.place(&keys, rows);
+        for state in &mut self.table.states[first_state..] {
+            if payload.is_empty() {
+                break;
+            }
+            let [length] = take_numbers(&mut payload)?;
+            state.merge(&cells, &split_off(&mut payload, length)?);
+        }
+        Ok(())
+    }
+}
+
+/// The lane and the slice that a block is for, and how many cells it has.
+pub fn address(payload: &Buffer) -> Result<(Lane, usize, usize)> {
+    let [kind, distinct, slice, cells] = take_numbers(&mut payload.clone())?;
+    let lanes = [Lane::Finest, Lane::Results, Lane::Values(distinct), Lane::GroupedValues(distinct)];
+    Ok((*lanes.get(kind).ok_or_else(|| Error::internal("a block of an unknown lane"))?, slice, cells))
+}
+
+impl Outgoing<'_> {
+    /// Gives `send` each bucket's blocks.
+    pub fn scatter(&self, design: &Design, to: Spread, mut send: impl FnMut(usize, &[u8]) -> Result<()>) -> Result<()> {
+        let (cells, ends) = self.sort(design, to);
+        let mut positions: Vec<_> =
+            self.table.keys.iter().map(|key| vec![NOWHERE; self.numberings[*key].len()]).collect();
+        let bytes = self.table.held_bytes() + self.numberings.iter().map(Numbering::held_bytes).sum::<usize>();
+        let block_cells = (BLOCK_BYTES * self.table.len / bytes.max(1)).max(1);
+        let (mut start, mut payload) = (0, Vec::new());
+        for (destination, end) in ends.into_iter().enumerate() {
+            for cells in cells[start..end].chunks(block_cells) {
+                payload.clear();
+                self.write(cells, destination % to.slices, &mut positions, &mut payload)?;
+                send(destination / to.slices, &payload)?;
+            }
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// The cells in the order of their destinations, and where those of each end.
+    fn sort(&self, design: &Design, to: Spread) -> (Vec<u32>, Vec<usize>) {
+        let mut hashes = vec![u64::from(to.depth); self.table.len];
+        for key in design.routing_keys(self.lane) {
+            let of_codes = self.numberings[key].hashes();
+            for (hash, code) in hashes.iter_mut().zip(self.table.codes_of(key).unwrap_or_default()) {
+                *hash = (hash.rotate_left(23) ^ of_codes[*code as usize]).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            }
+        }
+        let mut next = vec![0; to.buckets * to.slices];
+        for hash in &mut hashes {
+            *hash = bucket_of(mix(*hash) as u32, next.len()) as u64;
+            next[*hash as usize] += 1;
+        }
+        next.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let mut cells = vec![0; self.table.len];
+        for (cell, destination) in hashes.into_iter().enumerate() {
+            cells[next[destination as usize]] = cell as u32;
+            next[destination as usize] += 1;
+        }
+        (cells, next)
+    }
+
+    fn write(&self, cells: &[u32], slice: usize, positions: &mut [Vec<u32>], payload: &mut Vec<u8>) -> Result<()> {
+        let (kind, distinct) = match self.lane {
+            Lane::Finest => (0, 0),
+            Lane::Results => (1, 0),
+            Lane::Values(distinct) => (2, distinct),
+            Lane::GroupedValues(distinct) => (3, distinct),
+        };
+        put_numbers(payload, [kind, distinct, slice, cells.len(), self.first_state]);
+        for ((key, codes), positions) in self.table.keys.iter().zip(&self.table.codes).zip(positions) {
+            put_key(payload, &self.numberings[*key], cells.iter().map(|cell| codes[*cell as usize]), positions)?;
+        }
+        for state in &self.table.states {
+            put_numbers(payload, [0]);
+            let start = payload.len();
+            state.export(cells, payload);
+            let length = u32::try_from(payload.len() - start).map_err(Error::internal)?;
+            payload[start - 4..start].copy_from_slice(&length.to_le_bytes());
+        }
+        Ok(())
+    }
+}
+
+fn put_numbers<const N: usize>(payload: &mut Vec<u8>, numbers: [usize; N]) {
+    payload.extend_from_slice(cast_slice(&numbers.map(|number| number as u32)));
+}
+
+fn take_numbers<const N: usize>(payload: &mut Buffer) -> Result<[usize; N]> {
+    let bytes = split_off(payload, 4 * N)?;
+    let mut numbers = records::<u32>(&bytes);
+    Ok([(); N].map(|()| numbers.next().unwrap_or_default() as usize))
+}
+
+/// `positions` has `NOWHERE` for every code, before and after.
+fn put_key(
+    payload: &mut Vec<u8>,
+    numbering: &Numbering,
+    codes: impl Iterator<Item = u32>,
+    positions: &mut [u32],
+) -> Result<()> {
+    let mut used = Vec::new();
+    let pick = |code: u32| {
+        let position = &mut positions[code as usize];
+        if *position == NOWHERE {
+            *position = used.len() as u32;
+            used.push(code);
+        }
+        *position
+    };
+    let picks: Vec<u32> = codes.map(pick).collect();
+    let null = numbering.null().map_or(NOWHERE, |null| positions[null as usize]);
+    used.iter().for_each(|code| positions[*code as usize] = NOWHERE);
+    let width = match used.len() {
+        all if all == picks.len() => 0,
+        ..=0x100 => 1,
+        0x101..=0x1_0000 => 2,
+        _ => 4,
+    };
+    put_numbers(payload, [used.len(), null as usize, width]);
+    match numbering.values(&used)? {
+        Values::Words(words) => payload.extend_from_slice(cast_slice(&words)),
+        Values::Bytes(bytes) => {
+            payload.extend_from_slice(cast_slice(bytes.value_offsets()));
+            payload.extend_from_slice(bytes.value_data());
+        }
+    }
+    match width {
+        0 => {}
+        1 => payload.extend(picks.iter().map(|pick| *pick as u8)),
+        2 => payload.extend_from_slice(cast_slice(&picks.iter().map(|pick| *pick as u16).collect::<Vec<_>>())),
+        _ => payload.extend_from_slice(cast_slice(&picks)),
+    }
+    Ok(())
+}
+
+fn take_key(payload: &mut Buffer, rows: usize, is_word: bool) -> Result<Column> {
+    let [count, null, width] = take_numbers(payload)?;
+    let values = Arc::new(if is_word {
+        Values::Words(records(&split_off(payload, 8 * count)?).collect())
+    } else {
+        let offsets = OffsetBuffer::<i32>::new(records(&split_off(payload, 4 * (count + 1))?).collect());
+        let bytes = split_off(payload, offsets[count] as usize)?;
+        Values::Bytes(BinaryArray::try_new(offsets, bytes, None)?)
+    });
+    let (bytes, has_nulls) = (split_off(payload, width * rows)?, null < count);
+    let mut picks: Vec<u32> = match width {
+        0 if !has_nulls => return Ok(Column { values, picks: None, has_nulls }),
+        0 => (0..rows as u32).collect(),
+        1 => bytes.iter().map(|pick| u32::from(*pick)).collect(),
+        2 => records::<u16>(&bytes).map(u32::from).collect(),
+        _ => records(&bytes).collect(),
+    };
+    if has_nulls {
+        picks.iter_mut().for_each(|pick| *pick = if *pick == null as u32 { count as u32 } else { *pick });
+    }
+    Ok(Column { values, picks: Some(picks.into()), has_nulls })
+}
