@@ -1,5 +1,7 @@
-"""Table diffs for Apache Spark, computed in Rust."""
+"""Table diffs, cubes and nested transformations for Apache Spark, computed in Rust."""
 
+from firesteel._cube import cube
+from firesteel.bitwise import BitwiseSparkAggregator
 from firesteel.data_diff import compare_dataframes
 
-__all__ = ["compare_dataframes"]
+__all__ = ["BitwiseSparkAggregator", "compare_dataframes", "cube"]

@@ -8,9 +8,24 @@ from firesteel._native import Json
 from firesteel.exceptions import IllegalArgumentException
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import Column, DataFrame, SparkSession
+
+    from firesteel._aggregates import Expression
 
 _HOST_SETTING = "spark.firesteel.host"
+
+
+class AggregateCalls(Protocol):
+    """A cube's aggregates, taken apart into calls for Rust."""
+
+    input: DataFrame
+    """The keys, then the calls' arguments."""
+
+    def describe(self) -> Json:
+        """The ``key_names``, ``calls`` and ``results`` of ``Options`` in ``cube/start.rs``."""
+
+    def complete(self, result: DataFrame) -> DataFrame:
+        """The aggregates, from a frame that ends with the values of the calls."""
 
 
 class Host(Protocol):
@@ -27,6 +42,12 @@ class Host(Protocol):
 
     def write_file(self, location: str, content: bytes) -> str:
         """Creates or replaces a small file, and says where it is."""
+
+    def replace_directory(self, location: str, file_format: str, options: dict[str, str]) -> None:
+        """Replaces a directory with the rows of the first input, keeping it if they cannot be written."""
+
+    def aggregate_calls(self, keys: list[Column], aggregates: list[Expression]) -> AggregateCalls:
+        """Takes apart aggregates of the first input."""
 
     def close(self) -> None:
         """Frees all that the steps kept."""

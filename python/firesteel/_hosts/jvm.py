@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import threading
 import weakref
+from collections.abc import Iterable
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 
 from firesteel import _native
+from firesteel._aggregates import Expression, as_column
 from firesteel._native import Json
 
 _lock = threading.Lock()
@@ -37,15 +39,37 @@ def _construct(spark: SparkSession, class_name: str, *arguments: Any) -> Any:
     return _class_loader(spark).loadClass(class_name).getConstructors()[0].newInstance(array)
 
 
+def _java_list(spark: SparkSession, items: Iterable[Any]) -> Any:
+    jvm: Any = spark._jvm
+    listed = jvm.java.util.ArrayList()
+    for item in items:
+        listed.add(item)
+    return listed
+
+
+class _CatalystCalls:
+    """Scala's ``AggregateCalls``."""
+
+    def __init__(self, table: DataFrame, keys: list[Column], aggregates: list[Column]) -> None:
+        self._spark = spark = table.sparkSession
+        columns = (_java_list(spark, (column._jc for column in listed)) for listed in (keys, aggregates))
+        self._calls = _construct(spark, "io.firesteel.cube.AggregateCalls", table._jdf, *columns)
+        self.input = DataFrame(self._calls.input(), spark)
+
+    def describe(self) -> Json:
+        return dict(json.loads(self._calls.describe()))
+
+    def complete(self, result: DataFrame) -> DataFrame:
+        return DataFrame(self._calls.complete(result._jdf), self._spark)
+
+
 class JvmHost:
     """Runs stages in the executors' JVMs, over JNI."""
 
     def __init__(self, spark: SparkSession, inputs: list[DataFrame]) -> None:
         self._spark = spark
-        jvm: Any = spark._jvm
-        frames = jvm.java.util.ArrayList()
-        for table in inputs:
-            frames.add(table._jdf)
+        self._inputs = inputs
+        frames = _java_list(spark, (table._jdf for table in inputs))
         self._runner = _construct(spark, "io.firesteel.job.StepRunner", frames)
         if (jar_version := self._runner.version()) != _native.version():
             raise RuntimeError(
@@ -64,6 +88,13 @@ class JvmHost:
 
     def write_file(self, location: str, content: bytes) -> str:
         return str(_construct(self._spark, "io.firesteel.job.HadoopFiles").write(location, bytearray(content)))
+
+    def replace_directory(self, location: str, file_format: str, options: dict[str, str]) -> None:
+        writer = self._inputs[0].write.format(file_format).options(**options)._jwrite
+        _construct(self._spark, "io.firesteel.job.HadoopFiles").replace(location, writer)
+
+    def aggregate_calls(self, keys: list[Column], aggregates: list[Expression]) -> _CatalystCalls:
+        return _CatalystCalls(self._inputs[0], keys, [as_column(aggregate) for aggregate in aggregates])
 
     def close(self) -> None:
         self._runner.close()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import importlib
+import inspect
 import shutil
 import tempfile
 import threading
@@ -21,7 +22,9 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
 from firesteel import _bindings, _native
+from firesteel._aggregates import Expression
 from firesteel._hosts import is_connect
+from firesteel._hosts.sql_calls import SqlCalls
 from firesteel._native import Json
 from firesteel.exceptions import IllegalArgumentException
 
@@ -59,6 +62,12 @@ def _supply_workers(spark: SparkSession) -> tuple[str, str]:
                 spark.sparkContext.addFile(str(library))
             _supplied.add(spark)
     return module.stem, library.name
+
+
+def _arrow_schema(schema: StructType) -> Any:
+    """Newer PySparks must be told the zone of timestamps, which older ones take for UTC."""
+    zone: dict[str, Any] = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_schema).parameters else {}
+    return to_arrow_schema(schema, **zone)
 
 
 def _numbered(frame: DataFrame) -> DataFrame:
@@ -117,6 +126,8 @@ class WorkerHost:
         op = plan["op"]
         if op == "input":
             return self._inputs[int(plan["index"])]
+        if op == "one_row":
+            return self._spark.range(0, 1, 1, 1)
         if op == "held":
             return self._held[plan["name"]]
         if op == "union":
@@ -144,6 +155,19 @@ class WorkerHost:
         path.write_bytes(content)
         return path.as_uri()
 
+    def replace_directory(self, location: str, file_format: str, options: dict[str, str]) -> None:
+        # This host cannot rename files, and Spark deletes the old ones before it writes. So the write is rehearsed
+        # first, in a folder that readers skip and that goes with the old files.
+        rows = self._inputs[0].persist()
+        try:
+            for folder in (f"{location.rstrip('/')}/_firesteel-new", location):
+                rows.write.format(file_format).options(**options).mode("overwrite").save(folder)
+        finally:
+            rows.unpersist()
+
+    def aggregate_calls(self, keys: list[Column], aggregates: list[Expression]) -> SqlCalls:
+        return SqlCalls(self._inputs[0], keys, aggregates)
+
     def close(self) -> None:
         for name in [*self._held, *self._broadcasts]:
             self._release(name)
@@ -163,7 +187,7 @@ class WorkerHost:
         schema = StructType.fromJson(
             {"fields": [{**field, "name": f"c{position}"} for position, field in enumerate(fields)]}
         )
-        arrow_schema, spec = to_arrow_schema(schema), stage["spec"]
+        arrow_schema, spec = _arrow_schema(schema), stage["spec"]
         environment = {"pool_bytes": _POOL_BYTES, "task_slots": 1, "threads": 1, "portable_output": stage["schema"]}
         broadcast = self._broadcasts[stage["broadcast"]] if stage["broadcast"] else b""
 

@@ -1,0 +1,56 @@
+"""Prints or writes the table that a command computes."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from firesteel._aggregates import backticked
+from firesteel._writing import write
+from firesteel.cli.tables import _format_by_name, format_of, read_table
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**31 - 1:
+        raise argparse.ArgumentTypeError(f"expected a positive number, not {text!r}")
+    return int(text)
+
+
+def add_result_arguments(parser: argparse.ArgumentParser, rows: int) -> None:
+    """Declares the table to read, and the arguments that ``deliver`` reads."""
+    parser.add_argument("table", metavar="TABLE", help="a file, a folder or a catalog table")
+    group = parser.add_argument_group("output")
+    group.add_argument("--limit", type=_positive, default=rows, metavar="N", help=f"rows to print (default: {rows})")
+    group.add_argument("--output", metavar="DIR", help="write all rows to this directory in place of printing them")
+    group.add_argument("--output-format", metavar="FORMAT", help="of --output (default: by its name, or parquet)")
+    group.add_argument("--overwrite", action="store_true", help="replace --output if it exists")
+
+
+def read_typed_table(spark: SparkSession, arguments: argparse.Namespace) -> DataFrame:
+    """The table, with the types of a CSV file inferred: as text, 9 would be greater than 10."""
+    if format_of(spark, arguments.table, arguments) == "csv":
+        arguments = argparse.Namespace(**vars(arguments) | {"option": [("inferSchema", "true"), *arguments.option]})
+    return read_table(spark, arguments.table, arguments)
+
+
+def deliver(result: DataFrame, arguments: argparse.Namespace, for_reading: Callable[[DataFrame], DataFrame]) -> None:
+    """Writes the result, or prints the first rows of what ``for_reading`` makes of it."""
+    if not arguments.output:
+        for_reading(result).show(arguments.limit, truncate=False)
+        return
+    kind = (arguments.output_format or _format_by_name(arguments.output) or "parquet").lower()
+    rows, options = (_flat(result), {"header": "true", "escape": '"'}) if kind == "csv" else (result, {})
+    write(rows, arguments.output, kind, options, overwrite=arguments.overwrite)
+
+
+def _flat(table: DataFrame) -> DataFrame:
+    """The table with its structs, arrays and maps as JSON, since a CSV file cannot hold them."""
+    from pyspark.sql import functions as F
+
+    nested = [name for name, kind in table.dtypes if kind.startswith(("struct<", "array<", "map<"))]
+    as_json = {name: F.to_json(backticked(name), {"ignoreNullFields": "false"}) for name in nested}
+    return table.withColumns(as_json) if nested else table
