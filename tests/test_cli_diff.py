@@ -87,3 +87,36 @@ def test_long_runs_show_progress(spark, monkeypatch, capsys):
         spark.sparkContext.parallelize([1.5], 1).foreach(time.sleep)
     shown = capsys.readouterr().err
     assert re.search(r"s\] .* \(0 of 1 tasks\)", shown)
+
+
+def test_json_takes_the_order_and_types_of_the_other_side_where_they_hold_its_values(spark, diff, tmp_path):
+    table = spark.sql(
+        """SELECT 1 z, 1.25 price, 0.1F ratio, double('NaN') odd, date'2024-01-31' day, int(NULL) none, X'01' raw,
+        array(named_struct('y', 2S, 'at', timestamp'2024-01-31 10:00:00')) items, map('k', 1) counts"""
+    )
+    table.write.parquet(str(tmp_path / "table"))
+    table.write.json(str(tmp_path / "same"))
+    table.withColumn("price", table.price + 0.001).write.json(str(tmp_path / "finer"))
+    code, out, err = diff(str(tmp_path / "same"), str(tmp_path / "table"), "--key", "z")
+    assert code == 0, out + err
+    _, out, _ = diff(str(tmp_path / "finer"), str(tmp_path / "table"), "--key", "z", "--json", "-")
+    assert json.loads(out)["levels"][0]["changed"] == 1
+
+
+def test_two_csv_files_compare_by_value(diff, tmp_path):
+    (tmp_path / "a.csv").write_text("id,price,day,zip,town\n1,1.5,2024-01-31,01,Köln\n2,3,2024-02-01,2,Ulm\n", "utf-8")
+    sheet = "Prices;;;;\r\nid;cost;day;zip;town\r\n1;1,50;31.01.2024;01;Köln\r\n;;;;\r\n2;3,00;01.02.2024;2;Ulm\r\n"
+    (tmp_path / "b.csv").write_bytes(sheet.encode("windows-1252"))
+    flags = ["--key", "id", "--column-mapping", "price=cost", "--right-option", "encoding=windows-1252"]
+    code, out, err = diff(str(tmp_path / "a.csv"), str(tmp_path / "b.csv"), *flags)
+    assert code == 0 and "firesteel: Skipped the title" in err, out + err
+
+
+def test_a_csv_number_that_the_other_type_cannot_hold_is_a_difference_and_text_an_error(spark, diff, tmp_path):
+    spark.sql("SELECT 1 id, 2 qty").write.parquet(str(tmp_path / "table"))
+    (tmp_path / "half.csv").write_text("id,qty\n1,2.5\n")
+    (tmp_path / "text.csv").write_text("id,qty\n1,n/a\n")
+    code, out, _ = diff(str(tmp_path / "table"), str(tmp_path / "half.csv"), "--key", "id", "--json", "-")
+    assert (code, json.loads(out)["levels"][0]["changed"]) == (1, 1)
+    code, _, err = diff(str(tmp_path / "table"), str(tmp_path / "text.csv"), "--key", "id")
+    assert code == 2 and re.search(r'^firesteel: Column `qty` .* holds "n/a".* null_value$', err, re.MULTILINE), err

@@ -39,7 +39,7 @@ def test_cube_replaces_its_output_only_if_asked(scores, tmp_path, capsys):
 
 def test_profile(scores, capsys):
     assert main(["profile", scores, "--group-by", "genre"]) == 0
-    assert printed(capsys)[2] == ["{rpg}", "2", "score", "INTEGER", "2", "2", "0", "9", "10"]
+    assert printed(capsys)[2] == ["{rpg}", "2", "score", "LONG", "2", "2", "0", "9", "10"]
 
 
 def test_a_csv_output_keeps_spaces_and_holds_groups_as_json(spark, tmp_path):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import argparse
 import importlib
 import pkgutil
+import re
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 
 from firesteel import _native
@@ -32,6 +34,8 @@ def _parser() -> argparse.ArgumentParser:
 def _cause(error: Exception) -> str:
     """Spark's errors hold the JVM's whole trace, of which the innermost cause says the most."""
     lines = str(error).splitlines() or [type(error).__name__]
+    if raised := re.search(r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", str(error), re.DOTALL):
+        return raised[1]
     if causes := [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]:
         return causes[-1]
     return "\n".join(line for line in lines if not line.startswith("\t")).strip()
@@ -41,7 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, and gives its exit code."""
     arguments = _parser().parse_args(argv)
     try:
-        return int(arguments.run(arguments))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"firesteel: {message}", file=sys.stderr)
+            return int(arguments.run(arguments))
     except Exception as error:
         if arguments.debug:
             traceback.print_exc()

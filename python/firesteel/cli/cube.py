@@ -6,9 +6,9 @@ import argparse
 from typing import TYPE_CHECKING
 
 from firesteel import cube
-from firesteel.cli.results import add_result_arguments, deliver, read_typed_table
+from firesteel.cli.results import add_result_arguments, deliver
 from firesteel.cli.session import add_session_arguments, spark_session
-from firesteel.cli.tables import add_table_arguments
+from firesteel.cli.tables import add_table_arguments, read_table
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     """Runs the command."""
     with spark_session(arguments) as spark:
         result = cube(
-            read_typed_table(spark, arguments),
+            read_table(spark, arguments.table, arguments),
             arguments.dimension,
             arguments.agg or "count(*)",
             arguments.partition_column,

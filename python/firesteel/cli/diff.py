@@ -11,11 +11,16 @@ import sys
 from collections.abc import Callable
 from datetime import timedelta
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from firesteel.cli.session import add_session_arguments, pair, spark_session
-from firesteel.cli.tables import add_table_arguments, read_table
+from firesteel.cli.table_pair import read_pair
+from firesteel.cli.tables import add_table_arguments
+from firesteel.csv._read import MISFIT
 from firesteel.data_diff import DiffFormatOptions, DiffResult, compare_dataframes
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 
 def _number(text: str) -> Decimal:
@@ -80,6 +85,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     threshold = "exit with 0 if the schemas agree and at most N rows, or N%% of them, differ"
     output.add_argument("--threshold", type=_threshold, default="0", metavar="N[%]", help=threshold)
     add_table_arguments(parser)
+    sides = parser.add_argument_group("input of one side")
+    for side in ("left", "right"):
+        repeatable(sides, f"--{side}-option", "KEY=VALUE", f"an option for the {side} side's reader", type=pair)
     add_session_arguments(parser)
 
 
@@ -88,23 +96,31 @@ def _passes(result: DiffResult, allowed: Callable[[int], Decimal]) -> bool:
     return result.same_schema and rows.total - rows.no_change <= allowed(rows.total)
 
 
+def _compare(spark: SparkSession, arguments: argparse.Namespace, widen: bool) -> DiffResult:
+    return compare_dataframes(
+        *read_pair(spark, arguments, widen),
+        join_cols=[] if arguments.no_key else arguments.key or None,
+        ignore_columns=arguments.ignore_column,
+        column_mapping=dict(arguments.column_mapping),
+        abs_tol=dict(arguments.abs_tol),
+        rel_tol=dict(arguments.rel_tol),
+        time_tol=dict(arguments.time_tol),
+        ignore_case=arguments.ignore_case,
+        ignore_whitespace=arguments.ignore_whitespace,
+        ignore_array_order=arguments.ignore_array_order,
+    )
+
+
 def run(arguments: argparse.Namespace) -> int:
     """Runs the command."""
     with spark_session(arguments) as spark:
-        left, right = (read_table(spark, name, arguments) for name in (arguments.left, arguments.right))
-        result = compare_dataframes(
-            left,
-            right,
-            join_cols=[] if arguments.no_key else arguments.key or None,
-            ignore_columns=arguments.ignore_column,
-            column_mapping=dict(arguments.column_mapping),
-            abs_tol=dict(arguments.abs_tol),
-            rel_tol=dict(arguments.rel_tol),
-            time_tol=dict(arguments.time_tol),
-            ignore_case=arguments.ignore_case,
-            ignore_whitespace=arguments.ignore_whitespace,
-            ignore_array_order=arguments.ignore_array_order,
-        )
+        try:
+            result = _compare(spark, arguments, widen=False)
+        except Exception as error:
+            # 2.5 in a CSV file against an integer is a difference. Looking for such values first would cost a pass.
+            if MISFIT not in str(error):
+                raise
+            result = _compare(spark, arguments, widen=True)
         with result:
             _report(result, arguments)
     is_passed = _passes(result, arguments.threshold)

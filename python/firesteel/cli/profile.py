@@ -6,9 +6,9 @@ import argparse
 import contextlib
 import sys
 
-from firesteel.cli.results import add_result_arguments, deliver, read_typed_table
+from firesteel.cli.results import add_result_arguments, deliver
 from firesteel.cli.session import add_session_arguments, spark_session
-from firesteel.cli.tables import add_table_arguments
+from firesteel.cli.tables import add_table_arguments, read_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +28,6 @@ def run(arguments: argparse.Namespace) -> int:
 
         # Standard output holds the table alone, so that it can be piped.
         with contextlib.redirect_stdout(sys.stderr):
-            result = analyze(read_typed_table(spark, arguments), arguments.group_by)
+            result = analyze(read_table(spark, arguments.table, arguments), arguments.group_by)
         deliver(result, arguments, lambda ordered: ordered)
     return 0

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from firesteel._aggregates import backticked
 from firesteel._writing import write
-from firesteel.cli.tables import _format_by_name, format_of, read_table
+from firesteel.cli.tables import _format_by_name
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import DataFrame
 
 
 def _positive(text: str) -> int:
@@ -28,13 +28,6 @@ def add_result_arguments(parser: argparse.ArgumentParser, rows: int) -> None:
     group.add_argument("--output", metavar="DIR", help="write all rows to this directory in place of printing them")
     group.add_argument("--output-format", metavar="FORMAT", help="of --output (default: by its name, or parquet)")
     group.add_argument("--overwrite", action="store_true", help="replace --output if it exists")
-
-
-def read_typed_table(spark: SparkSession, arguments: argparse.Namespace) -> DataFrame:
-    """The table, with the types of a CSV file inferred: as text, 9 would be greater than 10."""
-    if format_of(spark, arguments.table, arguments) == "csv":
-        arguments = argparse.Namespace(**vars(arguments) | {"option": [("inferSchema", "true"), *arguments.option]})
-    return read_table(spark, arguments.table, arguments)
 
 
 def deliver(result: DataFrame, arguments: argparse.Namespace, for_reading: Callable[[DataFrame], DataFrame]) -> None:

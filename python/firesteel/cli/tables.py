@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import argparse
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from firesteel import csv
+from firesteel.cli.csv_options import add_csv_arguments, csv_options
 from firesteel.cli.session import pair
+from firesteel.csv._files import listing, pattern
 from firesteel.exceptions import IllegalArgumentException
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import StructType
 
 _FORMATS = {
     ".parquet": "parquet",
@@ -21,6 +25,8 @@ _FORMATS = {
     ".ndjson": "json",
     ".csv": "csv",
     ".tsv": "csv",
+    ".psv": "csv",
+    ".txt": "csv",
 }
 
 
@@ -31,8 +37,9 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
         "--format", help="parquet, orc, json, csv, table, or any of Spark's (default: by the file names)"
     )
     group.add_argument(
-        "--option", action="append", default=[], type=pair, metavar="KEY=VALUE", help="an option for Spark's reader"
+        "--option", action="append", default=[], type=pair, metavar="KEY=VALUE", help="an option for the reader"
     )
+    add_csv_arguments(parser)
 
 
 def _format_by_name(name: str) -> str | None:
@@ -42,13 +49,10 @@ def _format_by_name(name: str) -> str | None:
 
 def _first_file(spark: SparkSession, name: str) -> str | None:
     """The first data file at a path, folder or glob, or None if there is nothing there."""
-    from pyspark.errors import AnalysisException
-
     try:
-        files = spark.read.format("binaryFile").option("recursiveFileLookup", "true").load(name).inputFiles()
-    except AnalysisException:
+        return min(listing(spark, name), default=name)
+    except FileNotFoundError:
         return None
-    return min(files, default=name)
 
 
 def format_of(spark: SparkSession, name: str, arguments: argparse.Namespace) -> str:
@@ -64,12 +68,22 @@ def format_of(spark: SparkSession, name: str, arguments: argparse.Namespace) -> 
     return "table"
 
 
-def read_table(spark: SparkSession, name: str, arguments: argparse.Namespace) -> DataFrame:
-    """A file, a folder or a catalog table."""
-    kind, options = format_of(spark, name, arguments), dict(arguments.option)
+def read_with_spark(
+    spark: SparkSession, name: str, kind: str, options: dict[str, str], schema: StructType | None = None
+) -> DataFrame:
+    """A catalog table, or files in any format but CSV."""
     if kind == "table":
         return spark.read.options(**options).table(name)
-    defaults: dict[str, Any] = {"mode": "FAILFAST"} if kind in ("csv", "json") else {}
+    reader = spark.read.format(kind).options(**({"mode": "FAILFAST"} if kind == "json" else {}) | options)
+    # Other formats, such as JDBC, may not take the name for a path.
+    location = pattern(spark, name) if kind in _FORMATS.values() else name
+    return (reader if schema is None else reader.schema(schema)).load(location)
+
+
+def read_table(spark: SparkSession, name: str, arguments: argparse.Namespace) -> DataFrame:
+    """A file, a folder or a catalog table. CSV gets types, since as text 9 would be greater than 10."""
+    kind = format_of(spark, name, arguments)
     if kind == "csv":
-        defaults |= {"header": True, "multiLine": True, "escape": '"'}
-    return spark.read.format(kind).options(**(defaults | options)).load(name)
+        options = csv_options(arguments, arguments.option)
+        return csv.read(spark, name, infer_schema=options.pop("infer_schema", True), **options)
+    return read_with_spark(spark, name, kind, dict(arguments.option))
