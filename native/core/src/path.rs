@@ -7,6 +7,7 @@ use crate::schema::{Field, Schema};
 use crate::{Error, Result};
 
 const SUGGESTIONS: usize = 5;
+const MARKERS: [char; 4] = ['.', '!', '%', '`'];
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Segment {
@@ -23,6 +24,16 @@ pub struct Path(Vec<Segment>);
 /// The form in which two names are compared.
 pub fn fold_name(name: &str, case_sensitive: bool) -> String {
     if case_sensitive { name.to_string() } else { name.to_lowercase() }
+}
+
+impl Segment {
+    /// The form in which two segments are compared.
+    pub fn folded(&self, case_sensitive: bool) -> Self {
+        match self {
+            Self::Member(name) => Self::Member(fold_name(name, case_sensitive)),
+            other => other.clone(),
+        }
+    }
 }
 
 impl Path {
@@ -50,6 +61,34 @@ impl Path {
     pub fn repeated_part(&self) -> Self {
         let last = self.0.iter().rposition(|segment| !matches!(segment, Segment::Member(_)));
         self.prefix(last.map_or(0, |position| position + 1))
+    }
+
+    /// The form in which two paths are compared.
+    pub fn folded(&self, case_sensitive: bool) -> Self {
+        Self(self.0.iter().map(|segment| segment.folded(case_sensitive)).collect())
+    }
+
+    pub fn ends_in_member(&self) -> bool {
+        matches!(self.0.last(), Some(Segment::Member(_)))
+    }
+
+    /// Refuses an element, key or value, which cannot be `treated` as a field with a name can.
+    pub fn require_member(&self, treated: &str) -> Result<()> {
+        let refusal = || format!("{} cannot be {treated}: only a column or a struct's member can", self.quoted());
+        if self.ends_in_member() { Ok(()) } else { Err(Error::Analysis(refusal())) }
+    }
+
+    /// The path with no more backticks than it needs to be parsed, for use as the name of a column.
+    pub fn plain(&self) -> String {
+        let spell = |(position, segment): (usize, &Segment)| match segment {
+            Segment::Member(name) => {
+                let needs_quotes = name.is_empty() || name.contains(MARKERS);
+                let name = if needs_quotes { segment.to_string() } else { name.clone() };
+                if position == 0 { name } else { format!(".{name}") }
+            }
+            marker => marker.to_string(),
+        };
+        self.0.iter().enumerate().map(spell).collect()
     }
 
     /// The path as it stands in a sentence: in backticks, unless it has some already.
@@ -109,7 +148,7 @@ fn similar_paths(text: &str, schema: &Schema) -> String {
 /// Splits one name, bare or in backticks, off the front of `text`.
 fn split_name(text: &str) -> Result<(String, &str), &'static str> {
     let Some(mut rest) = text.strip_prefix('`') else {
-        let (name, rest) = text.split_at(text.find(['.', '!', '%', '`']).unwrap_or(text.len()));
+        let (name, rest) = text.split_at(text.find(MARKERS).unwrap_or(text.len()));
         return if name.is_empty() { Err("a name is missing") } else { Ok((name.to_string(), rest)) };
     };
     let mut name = String::new();
