@@ -46,7 +46,7 @@ private final class BatchSelector(columns: Seq[Expression], conditions: Seq[Expr
 private object BatchSelector {
 
   /** In order, since an earlier condition may guard a later one. */
-  private def predicate(conditions: Seq[Expression]): InternalRow => Boolean = {
+  def predicate(conditions: Seq[Expression]): InternalRow => Boolean = {
     val predicates = conditions.map(Predicate.create(_)).toArray
     predicates.foreach(_.initialize(TaskContext.getPartitionId()))
     row => {

@@ -51,6 +51,7 @@ private[firesteel] object StageExec {
   /** How to get the batches behind the rows that Spark offers a row-based operator. */
   def batches(plan: SparkPlan): Option[() => RDD[ColumnarBatch]] = plan match {
     case _: WholeStageCodegenExec | _: InputAdapter | _: ColumnarToRowExec => batches(plan.children.head)
+    case nested: NestedExec => Some(() => nested.executeBatches())
     case _ => if (plan.supportsColumnar) Some(() => plan.executeColumnar()) else None
   }
 

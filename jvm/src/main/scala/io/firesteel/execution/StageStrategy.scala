@@ -13,6 +13,8 @@ import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
 import org.apache.spark.sql.catalyst.plans.logical.LogicalPlan
 import org.apache.spark.sql.execution.{FilterExec, ProjectExec, SparkPlan, SparkStrategy}
 
+import io.firesteel.nested.NestedStrategy
+
 /** Plans firesteel's nodes, and nothing else. */
 private[firesteel] object StageStrategy extends SparkStrategy {
 
@@ -23,15 +25,17 @@ private[firesteel] object StageStrategy extends SparkStrategy {
   override def apply(plan: LogicalPlan): Seq[SparkPlan] = plan match {
     case HeldNode(name, rows, output) => Seq(HeldExec(name, rows, output))
     case StageNode(stage, input, output, child, _) =>
-      val source = SparkSession.getActiveSession
-        .flatMap(columnarSource(_, input, child))
+      val source = NestedStrategy
+        .feeding(child)
+        .map(nested => absorbed(Source(input, Nil, nested)))
+        .orElse(SparkSession.getActiveSession.flatMap(columnarSource(_, input, child)))
         .getOrElse(Source(input, Nil, planLater(child)))
       Seq(StageExec(stage, source.columns, source.conditions, output, source.plan))
     case _ => Nil
   }
 
   final case class Source(columns: Seq[Expression], conditions: Seq[Expression], plan: SparkPlan) {
-    def isColumnar: Boolean = plan.children.isEmpty && plan.supportsColumnar
+    def isColumnar: Boolean = plan.isInstanceOf[NestedExec] || plan.children.isEmpty && plan.supportsColumnar
   }
 
   /**
