@@ -13,15 +13,18 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 
+def require_frame(name: str, table: object) -> None:
+    """Refuses an argument that is neither kind of Spark DataFrame."""
+    if not hasattr(type(table), "sparkSession"):
+        raise TypeError(f"{name} must be a Spark DataFrame, not {type(table).__module__}.{type(table).__name__}")
+
+
 class Job:
     """Holds what the steps keep, until it is closed. The keywords name the inputs in errors."""
 
     def __init__(self, **inputs: DataFrame) -> None:
         for name, table in inputs.items():
-            if not hasattr(type(table), "sparkSession"):
-                raise TypeError(
-                    f"{name} must be a Spark DataFrame, not {type(table).__module__}.{type(table).__name__}"
-                )
+            require_frame(name, table)
             if table.isStreaming:
                 raise IllegalArgumentException(f"{name} is a streaming DataFrame; call firesteel in foreachBatch")
         tables = list(inputs.values())

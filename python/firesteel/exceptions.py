@@ -15,3 +15,11 @@ class DataframeComparisonException(Exception):
 
 class CombinatorialExplosionError(DataframeComparisonException):
     """Never raised, since repeated keys pair one to one. It lets code written for spark-frame catch it."""
+
+
+class SparkSessionNotStarted(Exception):
+    """A function needs a Spark session, and none is active."""
+
+
+class FileAlreadyExistsError(FileExistsError):
+    """A file is there already, and the mode does not allow writing to it."""
