@@ -85,6 +85,11 @@ impl Report {
         format!("{} in {left}, {} in {right}{growth}", number(level.in_left), number(level.in_right))
     }
 
+    /// What every field's counts are a share of. A field in a keyed array counts rows too, not elements.
+    pub(super) fn paired_rows(&self) -> u64 {
+        self.levels.first().map_or(0, |rows| rows.no_change.saturating_add(rows.changed))
+    }
+
     /// A level's fields, the most changed first.
     pub(super) fn ranked_fields(&self, level: &Level) -> Vec<&FieldReport> {
         let mut fields: Vec<_> = self.fields.iter().filter(|field| field.level == level.path).collect();
@@ -132,10 +137,6 @@ impl Level {
 
     pub(super) fn noun(&self) -> &'static str {
         if self.path.is_empty() { "row" } else { "element" }
-    }
-
-    pub(super) fn paired(&self) -> u64 {
-        self.no_change.saturating_add(self.changed)
     }
 
     pub(super) fn differs(&self) -> bool {

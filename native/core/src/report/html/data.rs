@@ -54,16 +54,17 @@ fn script_safe(data: &Value) -> String {
 }
 
 fn level(report: &Report, level: &Level) -> Value {
+    let paired = report.paired_rows();
     json!({
         "title": level.title(),
-        "paired": level.paired(),
-        "pairedText": counted(level.paired(), &format!("paired {}", level.noun())),
+        "paired": paired,
+        "pairedText": counted(paired, "paired row"),
         "oneSided": ([level.only_in_left, level.only_in_right].map(|count| counted(count, level.noun()))),
-        "fields": report.ranked_fields(level).into_iter().map(|each| field(each, level)).collect::<Value>(),
+        "fields": report.ranked_fields(level).into_iter().map(|each| field(each, paired)).collect::<Value>(),
     })
 }
 
-fn field(field: &FieldReport, level: &Level) -> Value {
+fn field(field: &FieldReport, paired: u64) -> Value {
     let changes = field.changes.iter().map(|change| {
         let values = match change.kind {
             ChangeKind::Changed => changed_values(&change.left, &change.right),
@@ -81,7 +82,7 @@ fn field(field: &FieldReport, level: &Level) -> Value {
         "type": visible(&field.data_type),
         "tags": tags.iter().filter(|(_, applies)| *applies).map(|(tag, _)| *tag).collect::<Value>(),
         "counts": [field.changed, field.tolerated],
-        "texts": [number(field.changed), percent(field.changed, level.paired()), number(field.tolerated)],
+        "texts": [number(field.changed), percent(field.changed, paired), number(field.tolerated)],
         "lists": [changes.collect::<Value>(), one_sided(&field.only_in_left), one_sided(&field.only_in_right)],
     })
 }

@@ -138,7 +138,7 @@ impl Writer<'_> {
         self.table(&[], &[1, 2], rows);
 
         let fields = report.ranked_fields(level);
-        self.ranking(level, &fields);
+        self.ranking(&fields);
         self.frequent_changes(&fields);
         let [left, right] = report.aliases();
         let heading = |count, alias| format!("Frequent values in the {} only in {alias}", counted(count, level.noun()));
@@ -146,17 +146,17 @@ impl Writer<'_> {
         self.frequent_values(heading(level.only_in_right, right), &fields, |field| &field.only_in_right);
     }
 
-    fn ranking(&mut self, level: &Level, fields: &[&FieldReport]) {
+    fn ranking(&mut self, fields: &[&FieldReport]) {
         let listed: Vec<_> = fields.iter().filter(|field| field.changed > 0 || field.tolerated > 0).collect();
         if listed.is_empty() {
             return;
         }
         let changed = number(fields.iter().filter(|field| field.changed > 0).count() as u64);
-        let paired = counted(level.paired(), &format!("paired {}", level.noun()));
-        self.heading(format!("Changed columns: {changed} of {}, over {paired}", number(fields.len() as u64)));
+        let (columns, paired) = (number(fields.len() as u64), self.report.paired_rows());
+        self.heading(format!("Changed columns: {changed} of {columns}, over {}", counted(paired, "paired row")));
         let width = if listed.iter().any(|field| field.tolerated > 0) { 5 } else { 4 };
         let rows = listed.iter().take(MAX_RANKED_COLUMNS).map(|field| {
-            let share = percent(field.changed, level.paired());
+            let share = percent(field.changed, paired);
             let row =
                 [name(&field.path), name(&field.data_type), number(field.changed), share, number(field.tolerated)];
             row[..width].to_vec()
