@@ -9,13 +9,43 @@ pub const MICROS_PER_SECOND: i64 = 1_000_000;
 pub const MICROS_PER_HOUR: i64 = 3600 * MICROS_PER_SECOND;
 pub const MICROS_PER_DAY: i64 = 24 * MICROS_PER_HOUR;
 
+/// Java's `ZoneId.SHORT_IDS`, which Spark accepts, apart from those that are regions too.
+const SHORT_IDS: [(&str, &str); 25] = [
+    ("ACT", "Australia/Darwin"),
+    ("AET", "Australia/Sydney"),
+    ("AGT", "America/Argentina/Buenos_Aires"),
+    ("ART", "Africa/Cairo"),
+    ("AST", "America/Anchorage"),
+    ("BET", "America/Sao_Paulo"),
+    ("BST", "Asia/Dhaka"),
+    ("CAT", "Africa/Harare"),
+    ("CNT", "America/St_Johns"),
+    ("CST", "America/Chicago"),
+    ("CTT", "Asia/Shanghai"),
+    ("EAT", "Africa/Addis_Ababa"),
+    ("ECT", "Europe/Paris"),
+    ("IET", "America/Indiana/Indianapolis"),
+    ("IST", "Asia/Kolkata"),
+    ("JST", "Asia/Tokyo"),
+    ("MIT", "Pacific/Apia"),
+    ("NET", "Asia/Yerevan"),
+    ("NST", "Pacific/Auckland"),
+    ("PLT", "Asia/Karachi"),
+    ("PNT", "America/Phoenix"),
+    ("PRT", "America/Puerto_Rico"),
+    ("PST", "America/Los_Angeles"),
+    ("SST", "Pacific/Guadalcanal"),
+    ("VST", "Asia/Ho_Chi_Minh"),
+];
+
 #[derive(Clone, Debug)]
 pub struct Zone(TimeZone);
 
 impl Zone {
-    /// Takes a region such as `Europe/Paris`, or an offset as Java spells it: `Z`, `+05:30`, `GMT-8`.
+    /// Takes a region such as `Europe/Paris` or `PST`, or an offset as Java spells it: `Z`, `+05:30`, `GMT-8`.
     pub fn new(id: &str) -> Result<Self> {
-        let zone = fixed_offset(id).map(TimeZone::fixed).or_else(|| TimeZone::get(id).ok());
+        let region = SHORT_IDS.iter().find(|(short, _)| *short == id).map_or(id, |(_, region)| region);
+        let zone = fixed_offset(id).map(TimeZone::fixed).or_else(|| TimeZone::get(region).ok());
         zone.map(Self).ok_or_else(|| {
             Error::Argument(format!("spark.sql.session.timeZone is \"{id}\": use a region name or an offset"))
         })
@@ -66,6 +96,8 @@ mod tests {
         let minutes = |id| Zone::new(id).unwrap().offset_micros(0) / MICROS_PER_SECOND / 60;
         let ids = ["Z", "UTC", "+05:30", "GMT-8", "UTC+0130", "Asia/Kolkata", "Etc/GMT+2", "Zulu"];
         assert_eq!(ids.map(minutes), [0, 0, 330, -480, 90, 330, -120, 0]);
+        assert_eq!(["PST", "IST", "EST"].map(minutes), [-480, 330, -300]);
+        assert!(SHORT_IDS.iter().all(|(short, _)| Zone::new(short).is_ok()));
         assert!(Zone::new("Mars/Olympus").is_err());
     }
 }
