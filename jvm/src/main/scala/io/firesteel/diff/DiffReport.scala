@@ -12,6 +12,7 @@ final case class DiffFormatOptions(
     rightDfAlias: String = "right",
     maskColumns: Seq[String] = Nil
 ) {
+  require(nbTopValuesKeptPerColumn >= 0, "nbTopValuesKeptPerColumn must be zero or more")
 
   /** The defaults, for Java. */
   def this() = this(nbTopValuesKeptPerColumn = 10)

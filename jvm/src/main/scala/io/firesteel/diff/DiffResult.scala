@@ -87,6 +87,9 @@ final class DiffResult private[diff] (job: Job, spark: SparkSession, reply: Json
   /** Paired rows that differ only within the tolerance, by the path of the leaf. */
   def toleratedFields: Map[String, Long] = summary.counts("tolerated_fields")
 
+  /** How the differing rows were found: `fingerprint`, `one_pass` or `single_task`. */
+  def method: String = summary.text("method")
+
   /** The left side's rows that have no partner. */
   def onlyInLeft(): DataFrame = onlyInLeft("")
 
@@ -115,7 +118,13 @@ final class DiffResult private[diff] (job: Job, spark: SparkSession, reply: Json
   def diffDfShards: Map[String, DataFrame] = ListMap(diffStatsShards.keys.toSeq.zip(job.frames(ask("shards"))): _*)
 
   /** A row for each field, with its counts and its most frequent values in each state. It compares the tables again. */
-  def getDiffPerColDf(maxNbRowsPerColState: Int): DataFrame = frame("per_column", "top_values" -> maxNbRowsPerColState)
+  def getDiffPerColDf(maxNbRowsPerColState: Int): DataFrame = {
+    require(maxNbRowsPerColState >= 0, "maxNbRowsPerColState must be zero or more")
+    frame("per_column", "top_values" -> maxNbRowsPerColState)
+  }
+
+  /** Each distinct value of each field in each state, with its count and rank. It compares the tables again. */
+  def topPerColStateDf: DataFrame = frame("top_values")
 
   /** Where and how the tables differ, most telling first. The first call may read the tables once more. */
   def findings(): Seq[Finding] = report().findings
@@ -145,12 +154,21 @@ final class DiffResult private[diff] (job: Job, spark: SparkSession, reply: Json
   /** The report as versioned JSON. */
   def toJson(): String = report().toJson
 
+  /** The same, in a format. */
+  def toJson(format: DiffFormatOptions): String = report(format).toJson
+
   /** Writes the HTML report to any Hadoop URI, replacing what is there, and gives the full URI. */
   def exportToHtml(outputFilePath: String): String = exportToHtml(outputFilePath, null, DiffFormatOptions())
 
   /** The same, with a title and a format. */
   def exportToHtml(outputFilePath: String, title: String, format: DiffFormatOptions): String =
-    new HadoopFiles(spark).write(outputFilePath, report(format).toHtml(title).getBytes(UTF_8))
+    write(outputFilePath, report(format).toHtml(title))
+
+  /** Writes the JSON report as `exportToHtml` writes the page. */
+  def exportToJson(outputFilePath: String): String = write(outputFilePath, toJson())
+
+  /** The same, in a format. */
+  def exportToJson(outputFilePath: String, format: DiffFormatOptions): String = write(outputFilePath, toJson(format))
 
   /** Frees the rows that the result holds. The counts, and reports already made, remain. */
   override def close(): Unit = {
@@ -159,6 +177,8 @@ final class DiffResult private[diff] (job: Job, spark: SparkSession, reply: Json
   }
 
   override def toString: String = s"DiffResult(isOk=$isOk, $diffStats)"
+
+  private def write(location: String, text: String) = new HadoopFiles(spark).write(location, text.getBytes(UTF_8))
 
   private def frame(question: String, arguments: (String, Any)*): DataFrame =
     job.frames(ask(question, arguments: _*)).head
