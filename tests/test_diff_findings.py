@@ -128,6 +128,32 @@ def test_a_key_that_changed(table):
     assert (first.kind, first.field, first.count) == ("key_changed", "origin", table.where("origin = 'LGA'").count())
 
 
+def test_one_twin_among_many_missing_rows_is_no_changed_key(table):
+    right = table.where("id < 3000").union(edited(table.where("id = 4000"), id="-1"))
+    assert texts(found(table, right), "key") == []
+
+
+def test_one_change_is_no_rounding(spark):
+    findings = found(spark.sql("SELECT 1 id, 20.00 price"), spark.sql("SELECT 1 id, 19.99 price"))
+    assert [finding.text for finding in findings] == ["`price` changed in the 1 paired row: 20.00 to 19.99"]
+
+
+def test_long_arrays_are_counted_past_what_the_sample_looks_at(spark):
+    left, right = (spark.range(3).selectExpr("id", f"sequence({start}, {start} + 499) xs") for start in (0, 7))
+    assert texts(found(left, right), "how") == ["`xs!` changed by a constant offset of +7 in all 1,500 changed values"]
+
+
+def test_a_wide_table_has_fewer_fields_located(spark):
+    def wide(change):
+        changed = [f"id + {change} a{n}" for n in range(24)]
+        padding = ", ".join(f"0 b{n}" for n in range(374))
+        return spark.range(0, 90, 1, 1).selectExpr("id", "id % 3 shop", *changed, f"struct({padding}) padding")
+
+    where = texts(found(wide(0), wide("int(id % 3 = 1)")), "where")
+    assert len(where) == 12
+    assert all("100% of rows with shop = 1" in text for text in where)
+
+
 @pytest.mark.parametrize(("seed", "one_in"), [(1, 2), (2, 10), (3, 100), (4, 600), (5, 1)])
 def test_noise_makes_no_claim(seed, one_in, table):
     def draw(salt):

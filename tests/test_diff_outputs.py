@@ -6,6 +6,7 @@ import pytest
 
 from firesteel import compare_dataframes
 from firesteel.data_diff import DiffFormatOptions
+from firesteel.data_diff.diff_result_analyzer import DiffResultAnalyzer
 from firesteel.data_diff.schema_diff import DiffPrefix, diff_dataframe_schemas
 from firesteel.exceptions import AnalysisException, IllegalArgumentException
 from firesteel.testing import assert_dataframes_equal
@@ -122,10 +123,40 @@ def test_spark_frames_counts_by_column(orders):
     assert rows(top.select("right_value", "nb", "row_num")) == [("east", 2, 1)]
 
 
+def test_spark_frames_summary_has_the_rows_that_its_counts_name(orders):
+    summary = DiffResultAnalyzer().get_diff_result_summary(orders)
+    (change,) = summary.diff_per_col_df.where("column_name = 'items!.qty'").first().diff.changed
+    samples = {row["__SAMPLE_ID__"]: row for row in summary.sample_df_shards[1].collect()}
+    assert samples[change.sample_ids[1]]["items__ARRAY____STRUCT__qty"] == ("2", "5", True, True)
+    assert (summary.total_nb_rows, summary.same_data) == (5, False)
+
+
 def test_the_text_report_counts_each_side_and_level_on_its_own(orders):
     text = " ".join(orders.report().to_text().split())
     assert "1 changed, 1 only in left, 2 only in right" in text
     assert "1 key repeats on the right" in text
+
+
+def test_a_field_of_a_keyed_array_is_a_share_of_the_rows(spark):
+    def table(extra):
+        return spark.range(5).selectExpr("id", f"transform(array(1, 2), k -> struct(k, k + {extra} AS qty)) items")
+
+    text = compare_dataframes(table(0), table(1), ["id", "items!.k"]).report().to_text()
+    assert "over 5 paired rows column type changed share items!.qty INT 5 100%" in " ".join(text.split())
+
+
+@pytest.mark.parametrize("members", ["2 b, 1 a", "2 b, 1 a, 3 c"])
+def test_grouping_by_a_struct_whose_members_differ(members, spark):
+    left = spark.sql("SELECT struct(5 a, 6 b) s")
+    right = spark.sql(f"SELECT struct({members}) s FROM range(2)")
+    (repeated,) = compare_dataframes(left, right, []).duplicate_keys().collect()
+    assert repeated.s.startswith('{"b": 2, "a": 1')
+
+
+def test_a_relative_path_may_hold_a_colon(orders, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    orders.export_to_json("diff-12:30.json")
+    assert (tmp_path / "diff-12:30.json").read_text() == orders.to_json()
 
 
 def test_values_are_told_apart_as_text(spark, settings):
@@ -262,3 +293,19 @@ def test_masked_values_reach_no_report(spark, tmp_path):
     for text in (report.to_json(), report.to_text(show_examples=True), page):
         assert "s.pin" in text
         assert not any(secret in text for secret in ("SECRET", "7770", "7850", "79992"))
+
+
+@pytest.mark.parametrize("masked", ["old.card", "old.card.pin", "new.card", "new.card.pin"])
+def test_a_mask_follows_a_field_into_another_struct(masked, spark):
+    card = "struct('SECRET' pin) card"
+    left = spark.sql(f"SELECT 1 id, struct(1 n, {card}) old, struct(1 n) new")
+    right = spark.sql(f"SELECT 1 id, struct(2 n) old, struct(2 n, {card}) new")
+    result = compare_dataframes(left, right, ["id"], column_mapping={"old.card": "new.card"})
+    assert "SECRET" not in result.to_json(DiffFormatOptions(mask_columns=[masked]))
+
+
+def test_rows_of_megabytes_are_sampled(spark):
+    left, right = (spark.sql(f"SELECT 1 id, repeat('a', 1500000) || '{end}' s") for end in ("x", "y"))
+    (finding,) = compare_dataframes(left, right, ["id"]).findings()
+    assert "aax" in finding.text
+    assert "aay" in finding.text

@@ -1,4 +1,4 @@
-//! Values as text. Two different values of one type never give the same text.
+//! Values as text. Two different values of one type never give the same text, unless one is a string that is not UTF-8.
 
 use std::fmt::Write;
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlparse
 
 from firesteel._job import Job
 from firesteel._native import Json
 from firesteel.data_diff import _options
+from firesteel.data_diff._samples import sampled_rows
 from firesteel.data_diff.diff_format_options import DiffFormatOptions
 from firesteel.data_diff.diff_report import DiffReport, Finding
 from firesteel.data_diff.diff_stats import DiffStats
@@ -19,6 +20,9 @@ from firesteel.exceptions import DataframeComparisonException, IllegalArgumentEx
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
+
+# With the slash, since the colon in ``diff-12:30.html`` ends no scheme.
+_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:/")
 
 
 def _count(option: str, value: int) -> int:
@@ -111,6 +115,13 @@ class DiffResult:
         """A row for each field, with its counts and commonest values in each state. It compares the tables again."""
         return self._frame("per_column", top_values=_count("max_nb_rows_per_col_state", max_nb_rows_per_col_state))
 
+    def get_sample_df_shards(self, max_nb_rows_per_col_state: int) -> list[DataFrame]:
+        """For each level, the rows that the ``sample_ids`` of ``get_diff_per_col_df`` name, with values as strings."""
+        limit = _count("max_nb_rows_per_col_state", max_nb_rows_per_col_state)
+        top_values = self.top_per_col_state_df.where(f"row_num <= {limit}")
+        shards = self.diff_df_shards
+        return [sampled_rows(shards[level], top_values, index) for index, level in enumerate(self.diff_stats_shards)]
+
     def findings(self) -> list[Finding]:
         """Where and how the tables differ, most telling first. The first call may read the tables once more."""
         return self.report().findings
@@ -173,7 +184,7 @@ class DiffResult:
 
     def _export(self, path: str, content: bytes) -> str:
         # Hadoop would take a relative path from the JVM's directory, or from a home on the cluster's file system.
-        is_relative = not urlparse(str(path)).scheme and not Path(path).is_absolute()
+        is_relative = not _URI.match(str(path)) and not Path(path).is_absolute()
         location = self._job.host.write_file(f"file:{Path(path).absolute()}" if is_relative else str(path), content)
         print(f"Report exported as {location}")
         return location

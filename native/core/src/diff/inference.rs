@@ -62,7 +62,10 @@ impl Search {
         let mut fields = comparison.scalar_fields();
         // Measures are what changes, and a key must be compared exactly.
         fields.retain(|(_, node)| match node.domain() {
-            Some(Domain::Exact { scale: 0, .. } | Domain::Temporal { .. }) => !node.tolerant,
+            Some(Domain::Exact { .. } | Domain::Temporal { .. }) if comparison.has_own_tolerance(node) => false,
+            // A tolerance for all numbers is not meant for `id`.
+            Some(Domain::Exact { scale: 0, .. }) => !node.tolerant || is_named_like_a_key(node),
+            Some(Domain::Temporal { .. }) => !node.tolerant,
             Some(Domain::Text { ignore_case, ignore_whitespace }) => !ignore_case && !ignore_whitespace,
             domain => matches!(domain, Some(Domain::Binary | Domain::Plain)),
         });

@@ -16,7 +16,7 @@ use crate::schema::{DataType, Schema};
 use crate::time::Zone;
 use crate::{Error, Result};
 use builder::Builder;
-use rules::Rules;
+use rules::{Rules, rebased};
 
 pub use domain::Domain;
 pub use node::{List, Member, Node, Pairing, Route, Shape};
@@ -46,6 +46,8 @@ pub struct Comparison {
     pub levels: Vec<Path>,
     /// The fields of both schemas, down to leaves and unkeyed arrays.
     pub entries: Vec<Entry>,
+    mapping: Vec<[Path; 2]>,
+    tolerance_scopes: Vec<Path>,
 }
 
 impl Comparison {
@@ -69,9 +71,11 @@ impl Comparison {
             zone: Zone::new(&setup.time_zone)?,
             root,
             key,
+            tolerance_scopes: rules.tolerance_scopes(),
             join_cols: rules.keys,
             levels,
             entries,
+            mapping: rules.mapping,
         })
     }
 
@@ -90,6 +94,19 @@ impl Comparison {
     /// Whether some field was left out because one side lacks it or its types do not compare.
     pub fn skips_fields(&self) -> bool {
         self.entries.iter().any(Entry::is_skipped)
+    }
+
+    /// Where `column_mapping` puts a side's field, or any part of it, on the other side.
+    pub fn counterparts(&self, side: Side, path: &Path) -> impl Iterator<Item = Path> {
+        self.mapping.iter().filter_map(move |pair| match (&pair[side], &pair[side.other()]) {
+            (from, to) if path.starts_with(from) => Some(rebased(path, from, to)),
+            (from, to) => from.starts_with(path).then(|| to.clone()),
+        })
+    }
+
+    /// Whether a tolerance names this field, or something around it, as opposed to every field.
+    pub fn has_own_tolerance(&self, node: &Node) -> bool {
+        self.tolerance_scopes.iter().any(|scope| node.path.starts_with(scope))
     }
 
     pub fn key_nodes(&self) -> impl Iterator<Item = &Node> {
@@ -130,7 +147,9 @@ impl Comparison {
     pub fn orphan(&self, entry: &Entry) -> Option<(Side, Member)> {
         let ([Some(field), None] | [None, Some(field)]) = &entry.sides else { return None };
         let side = if entry.sides[Left].is_some() { Left } else { Right };
-        let route = route_to(&self.schema(side).row_field().data_type, field.path.segments())?;
+        let (Segment::Member(name), inner) = field.path.segments().split_first()? else { return None };
+        let (column, outermost) = self.schema(side).fields.iter().enumerate().find(|(_, known)| known.name == *name)?;
+        let route = [vec![column], route_to(&outermost.data_type, inner)?].concat();
         let node = Builder::new(&Rules::strict(self.setup.case_sensitive)).alone(field)?;
         Some((side, Member { routes: [route.clone(), route], node }))
     }

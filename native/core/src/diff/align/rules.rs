@@ -68,6 +68,11 @@ fn without_trailing_elements(path: &Path) -> Path {
     path.prefix(path.segments().iter().rposition(|segment| *segment != Segment::Element).map_or(0, |last| last + 1))
 }
 
+/// Where `path` lies once `from`, which holds it, has moved to `to`.
+pub fn rebased(path: &Path, from: &Path, to: &Path) -> Path {
+    path.segments()[from.segments().len()..].iter().cloned().fold(to.clone(), |path, segment| path.join(segment))
+}
+
 impl Rules {
     /// No key and no options.
     pub fn strict(case_sensitive: bool) -> Self {
@@ -162,16 +167,17 @@ impl Rules {
     /// Where `column_mapping` puts a left field.
     fn on_the_right(&self, path: &Path) -> Path {
         let mapped = self.mapping.iter().filter(|pair| path.starts_with(&pair[Left]));
-        mapped.max_by_key(|pair| pair[Left].segments().len()).map_or(path.clone(), |[left, right]| {
-            path.segments()[left.segments().len()..]
-                .iter()
-                .cloned()
-                .fold(right.clone(), |path, segment| path.join(segment))
-        })
+        mapped.max_by_key(|pair| pair[Left].segments().len()).map_or(path.clone(), |[from, to]| rebased(path, from, to))
     }
 
     pub fn is_key(&self, path: &Path) -> bool {
         path.segments().contains(&Segment::Key) || self.keys.iter().any(|key| path.starts_with(key))
+    }
+
+    /// The paths that were given a tolerance of their own.
+    pub fn tolerance_scopes(&self) -> Vec<Path> {
+        let scopes = self.abs_tol.iter().chain(&self.rel_tol).chain(&self.time_tol).map(|(scope, _)| scope);
+        scopes.filter(|scope| !scope.segments().is_empty()).cloned().collect()
     }
 
     pub fn is_unordered(&self, array: &Path) -> bool {
@@ -200,9 +206,9 @@ impl Rules {
             Domain::Temporal { nanos_per_tick, .. } => {
                 let ticks =
                     nearest(&self.time_tol) * BigDecimal::from(1_000_000_000) / BigDecimal::from(nanos_per_tick);
-                Tolerance::new(ticks.with_scale(0), BigDecimal::zero())
+                Tolerance::of_whole_numbers(ticks, BigDecimal::zero())
             }
-            Domain::Exact { scale, .. } => Tolerance::new(
+            Domain::Exact { scale, .. } => Tolerance::of_whole_numbers(
                 nearest(&self.abs_tol) * BigDecimal::new(1.into(), -i64::from(scale)),
                 nearest(&self.rel_tol),
             ),

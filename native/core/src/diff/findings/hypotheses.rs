@@ -18,6 +18,13 @@ use crate::report::{ChangeKind, MASK, SampleRow};
 /// "Where" is sought for this many of the most changed fields.
 const MAX_LOCATED_FIELDS: usize = 24;
 
+/// Each of those is tried against every column, so a table of over 200 gets fewer: about this many pairs in all.
+const MAX_LOCATED_PAIRS: usize = 200 * MAX_LOCATED_FIELDS;
+const MIN_LOCATED_FIELDS: usize = 3;
+
+/// The values of one field that are looked at in one row, so that long arrays do not fill the driver's memory.
+const MAX_VALUES_PER_ROW: usize = 64;
+
 /// With fewer rows than this, no condition could be told from chance.
 const MIN_LOCATED_ROWS: u64 = 3;
 
@@ -135,8 +142,14 @@ fn observe<'a>(comparison: &Comparison, narrator: &Narrator, sampled: &'a [Rows]
         // An event's cells live only as long as the event, so the lasting ones are found again by node.
         let by_node = rows.sides.each_ref().map(|side| side.as_ref().map(|rows| rows.flatten()));
         for row in 0..rows.len {
+            let mut values_in_row = HashMap::new();
             narrator.tell(rows, row, |event| {
                 let (Some((node, listing)), Some(change)) = (event.listing(), event.as_change()) else { return };
+                let values = values_in_row.entry((node, listing)).or_insert(0);
+                *values += 1;
+                if *values > MAX_VALUES_PER_ROW {
+                    return;
+                }
                 if let ([Some(left), Some(right)], [Some(lefts), Some(rights)]) = (change.cells, &by_node) {
                     let cells = [lefts[node].at(left.row), rights[node].at(right.row)];
                     observed.changes.entry(node).or_default().push(Changed::new(cells, change.node.domain()));
@@ -166,7 +179,7 @@ fn observe<'a>(comparison: &Comparison, narrator: &Narrator, sampled: &'a [Rows]
 fn locate(comparison: &Comparison, tally: &Tally, sampled: &[Rows], fields: &[(Route, &Node)]) -> Vec<Located> {
     let mut changed: Vec<_> = tally.changed.iter().map(|(node, rows)| (Target::Changed(*node), *rows)).collect();
     changed.sort_by_key(|(_, rows)| Reverse(*rows));
-    changed.truncate(MAX_LOCATED_FIELDS);
+    changed.truncate((MAX_LOCATED_PAIRS / fields.len().max(1)).clamp(MIN_LOCATED_FIELDS, MAX_LOCATED_FIELDS));
     let targets = changed.into_iter().chain(SIDES.map(|side| (Target::OneSided(side), tally.level(0).one_sided[side])));
 
     let rows = sampled

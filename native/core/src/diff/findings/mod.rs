@@ -57,20 +57,21 @@ struct Mask(Vec<Path>);
 
 impl Mask {
     fn new(comparison: &Comparison, texts: &[String]) -> Result<Self> {
-        let resolve = |text: &String| {
-            let on = |side| {
-                Path::resolve(text, comparison.schema(side), comparison.setup.case_sensitive, "either table").ok()
-            };
-            match SIDES.map(on) {
-                [None, None] => {
-                    Path::resolve(text, comparison.schema(Left), comparison.setup.case_sensitive, "either table")
-                        .map(|_| Vec::new())
-                }
-                found => Ok(found.into_iter().flatten().map(|(path, _)| path).collect()),
+        let mut paths = Vec::new();
+        for text in texts {
+            let case_sensitive = comparison.setup.case_sensitive;
+            let found = SIDES.map(|side| Path::resolve(text, comparison.schema(side), case_sensitive, "either table"));
+            if let [Err(error), Err(_)] = &found {
+                return Err(Error::Analysis(format!("mask_columns: {error}")));
             }
-        };
-        let paths = texts.iter().map(resolve).collect::<Result<Vec<_>>>();
-        paths.map(|paths| Self(paths.concat())).map_err(|error| Error::Analysis(format!("mask_columns: {error}")))
+            for (side, (path, _)) in SIDES.into_iter().zip(found).filter_map(|(side, found)| Some((side, found.ok()?)))
+            {
+                // A mapped field may lie in another struct on the other side, whose text would show it.
+                paths.extend(comparison.counterparts(side, &path));
+                paths.push(path);
+            }
+        }
+        Ok(Self(paths))
     }
 
     /// A struct or array is masked too if it holds a masked field, since its text would show it.

@@ -22,14 +22,16 @@ const MIN_ROWS_WANTED: u64 = 5;
 /// About what the driver receives, at most.
 const SAMPLE_BYTES: u64 = 32 << 20;
 
-/// A piece of a sample that averages more than this a row is left out.
-const MAX_ROW_BYTES: usize = 1 << 20;
+/// A piece of a sample is left out if its rows are this many times the usual size, within these bounds.
+const OUTSIZE_FACTOR: u64 = 4;
+const OUTSIZE_BYTES: [u64; 2] = [1 << 20, 16 << 20];
 
 /// The chance that a row is taken, by what is wrong with it.
 #[derive(Serialize, Deserialize)]
 pub struct Sample {
     changed: BTreeMap<usize, f64>,
     one_sided: [f64; 2],
+    max_row_bytes: usize,
 }
 
 impl Sample {
@@ -41,6 +43,7 @@ impl Sample {
         Self {
             changed: tally.changed.iter().map(|(node, rows)| (*node, chance(*rows))).collect(),
             one_sided: tally.level(0).one_sided.map(chance),
+            max_row_bytes: (OUTSIZE_FACTOR * pair_bytes).clamp(OUTSIZE_BYTES[0], OUTSIZE_BYTES[1]) as usize,
         }
     }
 
@@ -80,7 +83,7 @@ impl PartStage for SampleStage {
             }
         };
         let bytes: usize = sample.batches().into_iter().flatten().map(batch_bytes).sum();
-        if sample.len() > 0 && bytes <= sample.len() * MAX_ROW_BYTES {
+        if sample.len() > 0 && bytes <= sample.len() * self.spec.max_row_bytes {
             self.writer.write(UNLABELLED, &sample)
         } else {
             Ok(())

@@ -25,8 +25,11 @@ const MIN_LIFT: f64 = 5.0;
 /// The share of a field's changes that a "how" must explain.
 const MIN_EXPLAINED: f64 = 0.8;
 
-/// Fewer values than this fit an offset or a factor, or most of any pattern, too easily.
+/// Fewer values than this fit an offset, a factor or a rounding, or most of any pattern, too easily.
 const MIN_VALUES: u64 = 3;
+
+/// Among many one-sided rows, fewer of the other side's than this may all find a twin by chance.
+const MIN_TWINS_AMONG_MANY: u64 = 20;
 
 const MAX_FIELDS: usize = 100;
 
@@ -97,7 +100,8 @@ impl Judge<'_> {
         let [missing, new] = self.tally.level(0).one_sided;
         let other_fields = self.comparison.root.struct_leaves().len() - 1;
         let is_telling = twins >= MIN_VALUES || other_fields >= MIN_VALUES as usize;
-        (twins > 0 && is_telling && share(twins, missing.min(new)) >= MIN_EXPLAINED).then(|| {
+        let to_explain = if twins >= MIN_TWINS_AMONG_MANY { missing.min(new) } else { missing.max(new) };
+        (is_telling && share(twins, to_explain) >= MIN_EXPLAINED).then(|| {
             let (path, rows) = (key.path.quoted(), portion(twins, missing, "missing row"));
             let text = format!(
                 "the key {path} seems to have changed: {rows} can be matched to a new row that differs only there"
@@ -240,7 +244,7 @@ impl Judge<'_> {
             patterns.clone().filter(|(pattern, _)| is_about_null(pattern)).map(|(_, held)| held).sum::<u64>()
                 == counts.values;
         let is_borne_out = |(pattern, held): &(Pattern, u64)| match pattern {
-            Pattern::Offset(_) | Pattern::Factor(_) if *held < MIN_VALUES => false,
+            Pattern::Offset(_) | Pattern::Factor(_) | Pattern::Rounded(..) if *held < MIN_VALUES => false,
             _ => is_mostly(*held, counts.values) || all_about_null && is_about_null(pattern) && *held > 0,
         };
         let state = |(pattern, held)| {

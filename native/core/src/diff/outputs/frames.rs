@@ -132,12 +132,12 @@ impl Frames<'_> {
         (0..self.comparison.levels.len()).map(|level| self.of_everything(Output::Shard { level })).collect()
     }
 
-    /// Each distinct value of each field in each state, with its count.
+    /// Each distinct value of each field in each state, with its count and a row that is the same in every run.
     fn value_counts(&self) -> Result<Plan> {
         let keys = texts(["column_number", "column_name", "state", "left_value", "right_value"]);
         Ok(self
             .of_everything(Output::Cells)?
-            .aggregate(keys, texts(["sum(nb) AS nb", "first(sample_ids) AS sample_ids"])))
+            .aggregate(keys, texts(["sum(nb) AS nb", "min(sample_ids) AS sample_ids"])))
     }
 
     fn ranked(counts: Plan) -> Plan {

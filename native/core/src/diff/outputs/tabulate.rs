@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Table;
 use crate::Result;
-use crate::arrays::{longs, take_or_null};
-use crate::diff::align::{Comparison, Route};
+use crate::arrays::{longs, strings, take_or_null};
+use crate::diff::align::{Comparison, Node, Route};
 use crate::diff::parts::Part;
 use crate::diff::values::{Canonical, Digester};
 use crate::diff::{Left, Right, Side};
@@ -25,10 +25,17 @@ pub struct Tabulate {
 
 const COUNTS: [&str; 5] = ["in_left", "in_right", "changed", "only_in_left", "only_in_right"];
 
+/// Spark's union goes by position, so it would refuse or mix up structs whose members differ between the sides.
+fn needs_text(node: &Node) -> bool {
+    node.domain().is_none() && node.types[Left].to_string() != node.types[Right].to_string()
+}
+
 impl Table for Tabulate {
     fn schema(&self, comparison: &Comparison) -> Schema {
         let typed = |(position, route): (usize, &Route)| {
-            Field::new(format!("f{position}"), comparison.root.follow(route).types[self.side].clone())
+            let node = comparison.root.follow(route);
+            let data_type = if needs_text(node) { DataType::String } else { node.types[self.side].clone() };
+            Field::new(format!("f{position}"), data_type)
         };
         let counts =
             COUNTS.map(String::from).into_iter().chain((0..self.counted.len()).map(|position| format!("n{position}")));
@@ -52,13 +59,14 @@ impl Table for Tabulate {
             .iter()
             .map(|route| Canonical::field(comparison, self.side, batch, route))
             .collect::<Result<Vec<_>>>()?;
-        let mut columns = fields
-            .iter()
-            .map(|field| take_or_null(&field.source, field.nulls.as_ref(), (0..rows).map(Some)))
-            .collect::<Result<Vec<_>>>()?;
+        let nodes: Vec<_> = self.fields.iter().map(|route| comparison.root.follow(route)).zip(&fields).collect();
+        let values = |(node, field): &(&Node, &Canonical)| match needs_text(node) {
+            true => Ok(strings((0..rows).map(|row| field.at(row).text(node, self.side, &comparison.zone)))),
+            false => take_or_null(&field.source, field.nulls.as_ref(), (0..rows).map(Some)),
+        };
+        let mut columns = nodes.iter().map(values).collect::<Result<Vec<_>>>()?;
 
         // Grouping by digest treats values as the diff does, and works for maps too.
-        let nodes: Vec<_> = self.fields.iter().map(|route| comparison.root.follow(route)).zip(&fields).collect();
         let digests = Digester::new(comparison.setup.seed).fields(&nodes, &|_| false);
         columns.push(Arc::new(BinaryArray::from_iter_values(digests.iter().map(|digest| digest.to_le_bytes()))));
 

@@ -61,7 +61,11 @@ fn compare(node: &Node, a: Cell, b: Cell, skip_tolerant: bool) -> Ordering {
 }
 
 /// A list's elements, as stored or sorted by key and value.
-pub(super) fn elements<'a>(list: &List, cell: Cell<'a>, as_stored: bool) -> impl Iterator<Item = Cell<'a>> + use<'a> {
+pub(super) fn elements<'a>(
+    list: &List,
+    cell: Cell<'a>,
+    as_stored: bool,
+) -> impl Iterator<Item = Cell<'a>> + Clone + use<'a> {
     let sorted = match &cell.column.values {
         Values::List { offsets, elements, sorted } if !as_stored => Some(sorted.get_or_init(|| {
             let mut positions: Vec<u32> = (0..elements.len() as u32).collect();

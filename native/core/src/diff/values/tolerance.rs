@@ -24,6 +24,11 @@ impl Tolerance {
         (!absolute.is_zero() || !relative.is_zero()).then_some(Self { absolute, relative, whole_absolute, approximate })
     }
 
+    /// The same for whole numbers, which an absolute tolerance below one cannot bring together.
+    pub fn of_whole_numbers(absolute: BigDecimal, relative: BigDecimal) -> Option<Self> {
+        Self::new(if relative.is_zero() { absolute.with_scale(0) } else { absolute }, relative)
+    }
+
     /// Whether two different canonical integers are close enough.
     pub fn accepts(&self, left: i256, right: i256, domain: Domain) -> bool {
         match domain {

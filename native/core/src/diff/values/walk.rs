@@ -183,6 +183,15 @@ fn pair_elements<'a>(list: &List, lists: [Cell<'a>; 2], emit: Emit<'a, '_>) {
     while let Some(key) =
         [left.peek(), right.peek()].into_iter().flatten().copied().min_by(|a, b| key_order(list, *a, *b))
     {
+        // A key that each side has once pairs untried. Trying first would double the work at each level of nesting.
+        let has_it_once = |side: &Peekable<_>| {
+            let mut has_key = Clone::clone(side).map(|cell| key_order(list, cell, key).is_eq());
+            has_key.next() == Some(true) && has_key.next() != Some(true)
+        };
+        if has_it_once(&left) && has_it_once(&right) {
+            emit([left.next(), right.next()]);
+            continue;
+        }
         let head =
             |side: &mut Peekable<_>| side.peek().copied().filter(|cell: &Cell| key_order(list, *cell, key).is_eq());
         loop {
