@@ -18,6 +18,10 @@ type Record = [u8; 16];
 /// A bucket is counted in this many slices, each with a hash table that fits the processor's cache.
 const SLICES: usize = 256;
 
+/// With 1% of rows changed, about one cell in 25 then holds a difference.
+const DIGESTS_PER_CELL: usize = 4;
+const MAX_CELLS: usize = 1 << 13;
+
 pub struct DigestSender {
     side: Side,
     labels: Vec<i32>,
@@ -83,8 +87,20 @@ impl Hasher for Prehashed {
 struct Slice {
     records: [Vec<Record>; 2],
     spilled: Vec<(Side, Range<u64>)>,
-    /// Each side's sum of digests.
-    sums: [u128; 2],
+    length: usize,
+}
+
+impl Slice {
+    fn visit(&self, spill: &mut Option<SpillFile>, mut visit: impl FnMut(Side, u128)) -> Result<()> {
+        let mut visit_all = |side: Side, bytes: &[u8]| digests_in(bytes).for_each(|digest| visit(side, digest));
+        SIDES.into_iter().for_each(|side| visit_all(side, self.records[side].as_flattened()));
+        if let Some(file) = spill {
+            for (side, record) in &self.spilled {
+                visit_all(*side, &file.read(record.clone())?);
+            }
+        }
+        Ok(())
+    }
 }
 
 pub struct DigestCounter {
@@ -107,7 +123,7 @@ impl DigestCounter {
         for digest in digests_in(&block.payload) {
             let slice = &mut self.slices[digest as usize % SLICES];
             slice.records[side].push(digest.to_le_bytes());
-            slice.sums[side] = slice.sums[side].wrapping_add(digest);
+            slice.length += 1;
         }
         self.held_bytes += block.payload.len();
         // A growing vector may be only half full.
@@ -136,19 +152,26 @@ impl DigestCounter {
 
     /// Counts one more slice, and gives each of its digests with its count on each side, or `None` when all are done.
     ///
-    /// With `skip_balanced`, a slice whose sides add up to the same sum gives nothing: they hold the same digests.
+    /// With `skip_balanced`, most digests that both sides have equally often are left out.
     pub fn next_slice(&mut self, skip_balanced: bool) -> Result<Option<impl Iterator<Item = (u128, [u64; 2])>>> {
         let Some(slice) = self.slices.pop() else { return Ok(None) };
-        if !(skip_balanced && slice.sums[0] == slice.sums[1]) {
-            let mut count = |side: Side, bytes: &[u8]| {
-                digests_in(bytes).for_each(|digest| self.counts.entry(digest).or_default()[side] += 1)
-            };
-            SIDES.into_iter().for_each(|side| count(side, slice.records[side].as_flattened()));
-            if let Some(file) = &mut self.spill {
-                for (side, record) in slice.spilled {
-                    count(side, &file.read(record)?);
+        // Adding is several times cheaper than counting, and a cell whose sides have the same sum has the same digests.
+        let cells = (slice.length / DIGESTS_PER_CELL).next_power_of_two().min(MAX_CELLS);
+        let cell_of = |digest: u128| (digest as usize / SLICES) & (cells - 1);
+        let mut sums = vec![[0u128; 2]; cells];
+        if skip_balanced {
+            slice.visit(&mut self.spill, |side, digest| {
+                let sum = &mut sums[cell_of(digest)][side];
+                *sum = sum.wrapping_add(digest);
+            })?;
+        }
+        let is_wanted = |[left, right]: &[u128; 2]| !skip_balanced || left != right;
+        if sums.iter().any(is_wanted) {
+            slice.visit(&mut self.spill, |side, digest| {
+                if is_wanted(&sums[cell_of(digest)]) {
+                    self.counts.entry(digest).or_default()[side] += 1;
                 }
-            }
+            })?;
         }
         Ok(Some(self.counts.drain()))
     }
