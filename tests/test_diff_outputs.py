@@ -267,6 +267,9 @@ def test_assert_dataframes_equal(spark):
     assert_dataframes_equal(actual, expected, abs_tol=0.001)
     with pytest.raises(AssertionError, match=r"(?s)actual vs expected.*1\.5001"):
         assert_dataframes_equal(actual, expected)
+    with pytest.raises(AssertionError) as masked:
+        assert_dataframes_equal(actual, expected, mask_columns=["x"])
+    assert "1.5001" not in str(masked.value)
 
 
 def test_masked_values_reach_no_report(spark, tmp_path):

@@ -31,12 +31,22 @@ object DataDiff {
     new DiffResult(job, leftRows.sparkSession, job.start("diff", "start", options.toJson))
   }
 
-  /** Throws an AssertionError with the text report unless the tables have the same schema and the same rows. */
-  def assertDataframesEqual(actual: Dataset[_], expected: Dataset[_], options: DiffOptions): Unit = {
+  /**
+   * Throws an AssertionError with the text report unless the tables have the same schema and the same rows.
+   *
+   * The report hides the values of `maskColumns`.
+   */
+  @varargs def assertDataframesEqual(
+      actual: Dataset[_],
+      expected: Dataset[_],
+      options: DiffOptions,
+      maskColumns: String*
+  ): Unit = {
     val result = compareDataframes(actual, expected, options)
     try
       if (!result.isOk) {
-        val report = result.report(DiffFormatOptions().withAliases("actual", "expected"))
+        val report =
+          result.report(DiffFormatOptions().withAliases("actual", "expected").withMaskColumns(maskColumns: _*))
         throw new AssertionError(report.toText(showExamples = true))
       }
     finally result.close()
