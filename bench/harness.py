@@ -12,7 +12,7 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 
 from bench import sql_metrics
-from bench.workloads import write_tables
+from bench.workloads import generate
 
 # A peer whose first run is this much slower than another's will not win once warm.
 HOPELESS = 1.25
@@ -41,10 +41,10 @@ class Data:
 
     def table(self, name: str, scale: float = 1.0) -> DataFrame:
         """A table such as ``flat/left`` or ``facts``."""
-        folder = self._root / f"scale-{scale:g}"
-        if not (folder / "facts" / "_SUCCESS").exists():
-            write_tables(self.spark, str(folder), scale)
-        return self.spark.read.parquet(str(folder / name))
+        folder = self._root / f"scale-{scale:g}" / name
+        if not (folder / "_SUCCESS").exists():
+            generate(self.spark, name, scale).write.mode("overwrite").parquet(str(folder))
+        return self.spark.read.parquet(str(folder))
 
 
 def session() -> SparkSession:
