@@ -124,6 +124,8 @@ def test_types_that_files_do_not_hold(spark):
         "huge": f"if(id = 1, -{'9' * 38}BD, {'9' * 38}BD)",
         "far": "date_add(date'9999-12-31', int(id) * 100000)",
     }
+    if spark.version < "4":
+        del values["empty"], values["empties"]
     frame = spark.range(3).selectExpr("id", *(f"{value} AS {name}" for name, value in values.items()))
     assert_round_trip(frame)
     result = compare_dataframes(frame, frame.withColumn("id", 2 - F.col("id")), ["id"])

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import json
+import platform
 import tempfile
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -80,6 +81,13 @@ class Library:
             self._c.firesteel_free(owned)
 
 
+def this_platform() -> str:
+    """The name of this machine's folder of libraries inside the jar, such as ``linux-x86_64``."""
+    system, machine = platform.system().lower(), platform.machine().lower()
+    aliases = {"darwin": "macos", "amd64": "x86_64", "arm64": "aarch64"}
+    return f"{aliases.get(system, system)}-{aliases.get(machine, machine)}"
+
+
 @functools.cache
 def load(path: str) -> Library:
     """The library at a path, loaded once in each process."""
@@ -87,15 +95,23 @@ def load(path: str) -> Library:
 
 
 def map_in_arrow(
-    library: str,
+    libraries: dict[str, str],
     spec: str,
     environment: dict[str, Any],
     broadcast: bytes,
     schema: pa.Schema,
     batches: Iterable[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
-    """Runs a stage on one partition in a Python worker."""
+    """Runs a stage on one partition in a Python worker. ``libraries`` names the session's files, by platform."""
     import pyarrow as pa
+    from pyspark import SparkFiles
+
+    if this_platform() not in libraries:
+        raise RuntimeError(
+            f"This firesteel has native libraries for {', '.join(libraries)}, but Spark's workers run on "
+            f"{this_platform()}. Install a portable wheel, or one that was built on a machine of their kind"
+        )
+    library = SparkFiles.get(libraries[this_platform()])
 
     described = json.dumps({**environment, "spill_directory": tempfile.gettempdir()})
     messages = (batch.schema.serialize().to_pybytes() + batch.serialize().to_pybytes() for batch in batches)

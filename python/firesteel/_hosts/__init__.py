@@ -58,12 +58,27 @@ def is_connect(spark: SparkSession) -> bool:
     return any(cls.__module__.startswith("pyspark.sql.connect") for cls in type(spark).__mro__)
 
 
-def host_for(spark: SparkSession, inputs: list[DataFrame]) -> Host:
-    """The JVM host wherever there is a JVM, unless the setting says otherwise."""
-    from firesteel._hosts.jvm import JvmHost
-    from firesteel._hosts.worker import WorkerHost
-
+def why_no_jvm(spark: SparkSession) -> str | None:
+    """Why this session's stages run in Python workers, or None if they run in its JVMs."""
     choice = str(spark.conf.get(_HOST_SETTING, "auto")).lower()
     if choice not in ("auto", "python"):
         raise IllegalArgumentException(f'{_HOST_SETTING} is "{choice}": use auto or python')
-    return WorkerHost(spark, inputs) if choice == "python" or is_connect(spark) else JvmHost(spark, inputs)
+    if is_connect(spark):
+        return "Spark Connect cannot load the jar"
+    if choice == "python":
+        return f"{_HOST_SETTING} is python"
+    # A Connect client may be installed without Py4J.
+    from firesteel._hosts.jvm import link_failure
+
+    return link_failure(spark)
+
+
+def host_for(spark: SparkSession, inputs: list[DataFrame]) -> Host:
+    """The JVM host wherever it can run, unless the setting says otherwise."""
+    if why_no_jvm(spark):
+        from firesteel._hosts.worker import WorkerHost
+
+        return WorkerHost(spark, inputs)
+    from firesteel._hosts.jvm import JvmHost
+
+    return JvmHost(spark, inputs)

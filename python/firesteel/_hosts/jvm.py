@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import json
 import threading
+import warnings
 import weakref
 from collections.abc import Iterable
 from typing import Any
 
+from py4j.protocol import Py4JError
 from pyspark.sql import Column, DataFrame, SparkSession
 
 from firesteel import _native
 from firesteel._aggregates import Expression, as_column
 from firesteel._native import Json
 
-_lock = threading.Lock()
+_VERSION_FILE = "io/firesteel/version.txt"
+
+_lock = threading.RLock()
+_link_failures: weakref.WeakKeyDictionary[SparkSession, str | None] = weakref.WeakKeyDictionary()
 _loaders: weakref.WeakKeyDictionary[SparkSession, Any] = weakref.WeakKeyDictionary()
 
 
@@ -23,8 +28,7 @@ def _class_loader(spark: SparkSession) -> Any:
         if spark not in _loaders:
             session = spark._jsparkSession
             loader = session.sharedState().jarClassLoader()
-            came_with_spark = loader.getParent().getResource("io/firesteel/version.txt") is not None
-            if not came_with_spark:
+            if loader.getParent().getResource(_VERSION_FILE) is None:
                 session.sessionState().resourceLoader().addJar(_native.jar_path(spark.version).as_uri())
             _loaders[spark] = loader
         return _loaders[spark]
@@ -37,6 +41,39 @@ def _construct(spark: SparkSession, class_name: str, *arguments: Any) -> Any:
     for position, argument in enumerate((spark._jsparkSession, *arguments)):
         array[position] = argument
     return _class_loader(spark).loadClass(class_name).getConstructors()[0].newInstance(array)
+
+
+def link_failure(spark: SparkSession) -> str | None:
+    """Why the jar cannot run on this Spark, if it cannot. The first answer comes with a warning."""
+    with _lock:
+        if spark not in _link_failures:
+            error = _probe(spark)
+            _link_failures[spark] = failure = error and f"firesteel's jar does not fit this Spark ({error})"
+            if failure:
+                warnings.warn(f"{failure}, so it runs in Python workers, more slowly", RuntimeWarning, stacklevel=2)
+        return _link_failures[spark]
+
+
+def _probe(spark: SparkSession) -> str | None:
+    try:
+        _check_version(spark)
+        _construct(spark, "io.firesteel.job.Probe")
+    except Py4JError as error:
+        cause = getattr(error, "java_exception", None)
+        while cause is not None and cause.getCause() is not None:
+            cause = cause.getCause()
+        return str(error).strip().partition("\n")[0] if cause is None else str(cause.toString())
+    return None
+
+
+def _check_version(spark: SparkSession) -> None:
+    jvm: Any = spark._jvm
+    text = jvm.org.apache.commons.io.IOUtils.toString(_class_loader(spark).getResource(_VERSION_FILE), "UTF-8")
+    if text.strip() != _native.version():
+        raise RuntimeError(
+            f"The firesteel jar on Spark's classpath is version {text.strip()}, but the Python package is "
+            f"{_native.version()}. Remove that jar: the package brings its own"
+        )
 
 
 def _java_list(spark: SparkSession, items: Iterable[Any]) -> Any:
@@ -71,11 +108,6 @@ class JvmHost:
         self._inputs = inputs
         frames = _java_list(spark, (table._jdf for table in inputs))
         self._runner = _construct(spark, "io.firesteel.job.StepRunner", frames)
-        if (jar_version := self._runner.version()) != _native.version():
-            raise RuntimeError(
-                f"The firesteel jar on Spark's classpath is version {jar_version}, but the Python package is "
-                f"{_native.version()}. Remove that jar: the package brings its own"
-            )
 
     def describe(self) -> Json:
         return dict(json.loads(self._runner.describe()))

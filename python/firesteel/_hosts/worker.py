@@ -2,29 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-import hashlib
 import importlib
 import inspect
-import shutil
-import tempfile
-import threading
-import weakref
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
+from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from firesteel import _bindings, _native
 from firesteel._aggregates import Expression
-from firesteel._hosts import is_connect
 from firesteel._hosts.sql_calls import SqlCalls
+from firesteel._hosts.supplies import supply_workers
 from firesteel._native import Json
 from firesteel.exceptions import IllegalArgumentException
 
@@ -32,36 +28,6 @@ _FOR_DRIVER = -1
 
 # Each worker process runs one task at a time, and the smallest that Databricks offers has 1 GB.
 _POOL_BYTES = 192 << 20
-
-_lock = threading.Lock()
-_supplied: weakref.WeakSet[SparkSession] = weakref.WeakSet()
-
-
-@functools.cache
-def _artifacts() -> tuple[tempfile.TemporaryDirectory[str], Path, Path]:
-    """The bindings and the library, under names that no other build of them has."""
-    folder = tempfile.TemporaryDirectory(prefix="firesteel-")
-    sources = (Path(_bindings.__file__), _native.library_path())
-    name = "firesteel_" + hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
-    module, library = Path(folder.name, f"{name}.py"), Path(folder.name, f"lib{name}{sources[1].suffix}")
-    shutil.copy(sources[0], module)
-    shutil.copy(sources[1], library)
-    return folder, module, library
-
-
-def _supply_workers(spark: SparkSession) -> tuple[str, str]:
-    """Sends the workers the bindings and the library once, and gives their names there."""
-    with _lock:
-        _, module, library = _artifacts()
-        if spark not in _supplied:
-            if is_connect(spark):
-                spark.addArtifact(str(module), pyfile=True)
-                spark.addArtifact(str(library), file=True)
-            else:
-                spark.sparkContext.addPyFile(str(module))
-                spark.sparkContext.addFile(str(library))
-            _supplied.add(spark)
-    return module.stem, library.name
 
 
 def _arrow_schema(schema: StructType) -> Any:
@@ -75,6 +41,18 @@ def _numbered(frame: DataFrame) -> DataFrame:
     return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
 
 
+def _cached(frame: DataFrame) -> DataFrame:
+    """Serverless compute refuses to cache, and there a frame is computed again for each use."""
+    with contextlib.suppress(PySparkException):
+        frame.persist()
+    return frame
+
+
+def _uncache(frame: DataFrame) -> None:
+    with contextlib.suppress(PySparkException):
+        frame.unpersist()
+
+
 class WorkerHost:
     """Runs stages in Python workers."""
 
@@ -85,8 +63,13 @@ class WorkerHost:
         self._broadcasts: dict[str, bytes] = {}
 
     def describe(self) -> Json:
-        setting = self._spark.conf.get
-        partitions = str(setting("spark.sql.shuffle.partitions"))
+        def setting(name: str, default: str) -> str:
+            # Serverless compute hides most settings.
+            with contextlib.suppress(PySparkException):
+                return str(self._spark.conf.get(name))
+            return default
+
+        partitions = setting("spark.sql.shuffle.partitions", "auto")
         settings = self._spark.sql("SET").where("key LIKE 'spark.firesteel.%'").collect()
         return {
             # This host cannot see plans, so it must assume that a second read would differ.
@@ -94,9 +77,9 @@ class WorkerHost:
                 {"schema": table.schema.jsonValue(), "rereadable": False, "bytes": None} for table in self._inputs
             ],
             "session": {
-                "case_sensitive": str(setting("spark.sql.caseSensitive")).lower() == "true",
-                "ansi": str(setting("spark.sql.ansi.enabled")).lower() == "true",
-                "time_zone": setting("spark.sql.session.timeZone"),
+                "case_sensitive": setting("spark.sql.caseSensitive", "false").lower() == "true",
+                "ansi": str(self._spark.conf.get("spark.sql.ansi.enabled")).lower() == "true",
+                "time_zone": self._spark.conf.get("spark.sql.session.timeZone"),
                 "parallelism": 1,
                 "shuffle_partitions": int(partitions) if partitions.isdigit() else 200,
                 "settings": {row.key: row.value for row in settings},
@@ -116,7 +99,7 @@ class WorkerHost:
             return b""
         if kind == "collect":
             return self._collect(frame)
-        self._held[step["name"]] = frame.persist()
+        self._held[step["name"]] = _cached(frame)
         return self._collect(frame.where(F.col("bucket") == _FOR_DRIVER)) if kind == "materialise" else b""
 
     def frame(self, plan: Json) -> DataFrame:
@@ -158,12 +141,12 @@ class WorkerHost:
     def replace_directory(self, location: str, file_format: str, options: dict[str, str]) -> None:
         # This host cannot rename files, and Spark deletes the old ones before it writes. So the write is rehearsed
         # first, in a folder that readers skip and that goes with the old files.
-        rows = self._inputs[0].persist()
-        try:
+        rows = self._inputs[0]
+        with contextlib.ExitStack() as cleanup:
+            if not rows.is_cached:
+                cleanup.callback(_uncache, _cached(rows))
             for folder in (f"{location.rstrip('/')}/_firesteel-new", location):
                 rows.write.format(file_format).options(**options).mode("overwrite").save(folder)
-        finally:
-            rows.unpersist()
 
     def aggregate_calls(self, keys: list[Column], aggregates: list[Expression]) -> SqlCalls:
         return SqlCalls(self._inputs[0], keys, aggregates)
@@ -175,14 +158,14 @@ class WorkerHost:
     def _release(self, name: str) -> None:
         self._broadcasts.pop(name, None)
         if (frame := self._held.pop(name, None)) is not None:
-            frame.unpersist()
+            _uncache(frame)
 
     @staticmethod
     def _collect(blocks: DataFrame) -> bytes:
         return b"".join(row.block for row in blocks.collect())
 
     def _staged(self, source: DataFrame, stage: Json) -> DataFrame:
-        module, library = _supply_workers(self._spark)
+        module, libraries = supply_workers(self._spark)
         fields = stage["schema"]["fields"]
         schema = StructType.fromJson(
             {"fields": [{**field, "name": f"c{position}"} for position, field in enumerate(fields)]}
@@ -192,11 +175,7 @@ class WorkerHost:
         broadcast = self._broadcasts[stage["broadcast"]] if stage["broadcast"] else b""
 
         def run(batches: Iterable[Any]) -> Iterator[Any]:
-            from pyspark import SparkFiles
-
             bindings = importlib.import_module(module)
-            yield from bindings.map_in_arrow(
-                SparkFiles.get(library), spec, environment, broadcast, arrow_schema, batches
-            )
+            yield from bindings.map_in_arrow(libraries, spec, environment, broadcast, arrow_schema, batches)
 
         return _numbered(source).mapInArrow(run, schema).toDF(*(field["name"] for field in fields))

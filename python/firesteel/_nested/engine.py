@@ -7,7 +7,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from firesteel._hosts import is_connect
+from firesteel._hosts import why_no_jvm
 from firesteel.exceptions import IllegalArgumentException
 
 SETTING = "spark.firesteel.nested.engine"
@@ -15,25 +15,13 @@ SETTING = "spark.firesteel.nested.engine"
 _hosts: weakref.WeakKeyDictionary[SparkSession, Any] = weakref.WeakKeyDictionary()
 
 
-def _why_no_jar(spark: SparkSession) -> str | None:
-    if is_connect(spark):
-        return "Spark Connect cannot load the native engine"
-    return (
-        "spark.firesteel.host is python"
-        if str(spark.conf.get("spark.firesteel.host", "")).lower() == "python"
-        else None
-    )
-
-
 def jvm_host(spark: SparkSession) -> Any:
     """The session's ``NestedHost``, or None if it cannot use the jar."""
-    if _why_no_jar(spark):
+    if why_no_jvm(spark):
         return None
     if spark not in _hosts:
-        from firesteel._hosts.jvm import JvmHost, _construct
+        from firesteel._hosts.jvm import _construct
 
-        # Refuses a jar of another version.
-        JvmHost(spark, []).close()
         _hosts[spark] = _construct(spark, "io.firesteel.nested.NestedHost")
     return _hosts[spark]
 
@@ -45,11 +33,11 @@ def chosen_host(spark: SparkSession) -> Any:
         raise IllegalArgumentException(f'{SETTING} is "{choice}": use auto, spark or native')
     host = None if choice == "spark" else jvm_host(spark)
     if host is None and choice == "native":
-        raise IllegalArgumentException(f"{SETTING} is native, but {_why_no_jar(spark)}")
+        raise IllegalArgumentException(f"{SETTING} is native, but {why_no_jvm(spark)}")
     return host
 
 
 def explain(df: DataFrame) -> str:
     """Which engine runs each of firesteel's transformations in a query, and why."""
     host = jvm_host(df.sparkSession)
-    return f"Spark. {_why_no_jar(df.sparkSession)}." if host is None else str(host.explain(df._jdf))
+    return f"Spark. {why_no_jvm(df.sparkSession)}." if host is None else str(host.explain(df._jdf))

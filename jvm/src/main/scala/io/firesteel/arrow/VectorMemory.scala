@@ -14,7 +14,7 @@ import org.apache.spark.sql.vectorized.ColumnVector
  *
  * A vector that this cannot open, such as ORC's, is first copied value by value into one that it can.
  */
-private[arrow] object VectorMemory {
+private[firesteel] object VectorMemory {
   private def field(owner: Class[_], name: String): Field = {
     val found = owner.getDeclaredField(name)
     found.setAccessible(true)
@@ -33,6 +33,9 @@ private[arrow] object VectorMemory {
   private lazy val dictionaryField = field(classOf[WritableColumnVector], "dictionary")
   private lazy val parquetField = Try(field(classOf[ParquetDictionary], "dictionary")).toOption
 
+  /** Throws if this Spark keeps its vectors otherwise. */
+  def checkAccess(): Unit = Seq(nullsField, offsetsField, lengthsField, integerFields, floatFields, dictionaryField)
+
   /** One byte for each row, which is 1 for NULL. Not kept up for a vector that is NULL as a whole. */
   def nulls(vector: OnHeapColumnVector): Array[Byte] = nullsField.get(vector).asInstanceOf[Array[Byte]]
 
@@ -43,7 +46,7 @@ private[arrow] object VectorMemory {
   def bytes(vector: ColumnVector): Array[Byte] = integerFields(1).get(vector).asInstanceOf[Array[Byte]]
 
   /** The primitive array of a vector with this layout, or null if the vector keeps its values otherwise. */
-  def values(vector: ColumnVector, layout: Layout.Fixed): AnyRef =
+  private[arrow] def values(vector: ColumnVector, layout: Layout.Fixed): AnyRef =
     (if (layout.isFloat) floatFields else integerFields) (layout.bytes).get(vector)
 
   def dictionary(vector: WritableColumnVector): Dictionary = dictionaryField.get(vector).asInstanceOf[Dictionary]

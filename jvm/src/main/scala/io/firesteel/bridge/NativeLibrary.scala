@@ -11,17 +11,16 @@ private[firesteel] object NativeLibrary {
   def load(): Unit = if (!loaded) synchronized {
     if (!loaded) {
       val name = System.mapLibraryName("firesteel")
+      val library = libraryFor(platform(sys.props("os.name"), sys.props("os.arch")), name)
       // The JVM refuses one file to two class loaders, and in local mode the driver and the executor each have one.
       val copy = Files.createTempFile("firesteel-", s"-$name")
       try {
-        Files.write(copy, resource(s"native/$platform/$name"))
+        Files.write(copy, library)
         System.load(copy.toAbsolutePath.toString)
       } finally if (!copy.toFile.delete()) copy.toFile.deleteOnExit()
       loaded = true
     }
   }
-
-  def version: String = new String(resource("version.txt"), UTF_8).trim
 
   /** Answers a JSON request, given the blocks that earlier steps collected. */
   def call(request: String, blocks: Array[Byte]): String = {
@@ -29,14 +28,13 @@ private[firesteel] object NativeLibrary {
     new String(Native.call(request.getBytes(UTF_8), blocks), UTF_8)
   }
 
-  private def platform: String = {
-    val os = sys.props("os.name").toLowerCase(java.util.Locale.ROOT).takeWhile(_ != ' ')
-    val arch = sys.props("os.arch")
+  def platform(osName: String, arch: String): String = {
+    val os = osName.toLowerCase(java.util.Locale.ROOT).takeWhile(_ != ' ')
     s"${if (os == "mac") "macos" else os}-${Map("amd64" -> "x86_64", "arm64" -> "aarch64").getOrElse(arch, arch)}"
   }
 
-  private def resource(path: String): Array[Byte] = {
-    val stream = Option(getClass.getResourceAsStream(s"/io/firesteel/$path")).getOrElse {
+  def libraryFor(platform: String, name: String): Array[Byte] = {
+    val stream = Option(getClass.getResourceAsStream(s"/io/firesteel/native/$platform/$name")).getOrElse {
       throw new UnsupportedOperationException(
         s"This firesteel jar has no native library for $platform. Build firesteel on a machine of that kind"
       )

@@ -14,6 +14,7 @@ import org.apache.spark.sql.execution.datasources.{HadoopFsRelation, LogicalRela
 /** What firesteel can tell about an input from its logical plan. */
 private[firesteel] object Scans {
   private val MaxFieldsSetting = "spark.sql.codegen.maxFields"
+  private val DeltaLogIndex = "TahoeLogFileIndex"
   private val OffHeapSetting = "spark.sql.columnVector.offheap.enabled"
 
   /** Whether reading it again is cheap and gives the same rows. When in doubt, it is not. */
@@ -54,6 +55,19 @@ private[firesteel] object Scans {
 
   private def files(relation: LogicalRelation): Option[HadoopFsRelation] =
     Some(relation.relation).collect { case files: HadoopFsRelation => files }
+
+  /** The frame with its Delta tables held at their current version, which Delta otherwise picks anew for each query. */
+  def atOneVersion(frame: DataFrame): DataFrame = {
+    val followsLog = frame.queryExecution.withCachedData.collectWithSubqueries { case relation: LogicalRelation =>
+      files(relation).exists(_.location.getClass.getSimpleName == DeltaLogIndex)
+    }
+    if (!followsLog.contains(true)) frame
+    else {
+      // Delta's optimiser rule swaps the log for a list of files. A frame keeps its first plan, so this is a new one.
+      val optimised = Internals.frame(frame.sparkSession, frame.queryExecution.analyzed).queryExecution.optimizedPlan
+      Internals.frame(frame.sparkSession, optimised)
+    }
+  }
 
   def isFilteredScan(plan: LogicalPlan): Boolean = plan match {
     case _: Project | _: Filter => isFilteredScan(plan.children.head)

@@ -12,7 +12,6 @@ import org.apache.spark.sql.types.{BinaryType, DataType, IntegerType, StructType
 import org.apache.spark.sql.{DataFrame, SparkSession}
 import org.apache.spark.storage.StorageLevel
 
-import io.firesteel.bridge.NativeLibrary
 import io.firesteel.execution.{Executor, HeldNode, Internals, Scans, SplitInput, Stage, StageNode, StageStrategy, Wave}
 import io.firesteel.job.Json.Fields
 
@@ -24,21 +23,23 @@ import io.firesteel.job.Json.Fields
 final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) extends AutoCloseable {
   import StepRunner._
 
+  private val tables = Seq.tabulate(inputs.size)(inputs.get)
   private val held = TrieMap.empty[String, RDD[InternalRow]]
   private val shuffles = TrieMap.empty[String, RDD[InternalRow]]
   private val broadcasts = TrieMap.empty[String, Broadcast[Array[Byte]]]
+
+  /** What the steps read. A job without steps is lazy, and reads its tables as they are when its result is used. */
+  @volatile private var pinned: Option[Seq[DataFrame]] = None
   private val splitInputs = TrieMap.empty[JsonNode, SplitInput]
 
   StageStrategy.register(spark)
-
-  def version(): String = NativeLibrary.version
 
   /** The `tables` and the `session` that a job's first request tells Rust about. */
   def describe(): String = {
     val conf = spark.sessionState.conf
     // Checked here, so that a bad value fails on the driver and by name.
     Executor.poolBytes(conf, spark.sparkContext)
-    val tables = Seq.tabulate(inputs.size)(inputs.get).map { table =>
+    val described = tables.map { table =>
       if (table.isStreaming)
         throw new IllegalArgumentException("firesteel cannot read a streaming DataFrame; use it in foreachBatch")
       Map(
@@ -55,7 +56,7 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
       "shuffle_partitions" -> conf.numShufflePartitions,
       "settings" -> conf.getAllConfs.filter { case (name, _) => name.startsWith("spark.firesteel.") }
     )
-    Json.write(Map("tables" -> tables, "session" -> session))
+    Json.write(Map("tables" -> described, "session" -> session))
   }
 
   /** Runs one step, and gives the blocks that it collected. */
@@ -103,7 +104,7 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
     def input = frame(plan.get("input"))
     def columns(name: String) = plan.texts(name).map(expr)
     plan.text("op") match {
-      case "input" => inputs.get(plan.get("index").asInt)
+      case "input" => pinned.getOrElse(tables)(plan.get("index").asInt)
       case "one_row" => spark.range(0, 1, 1, 1).toDF()
       case "rename" => input.toDF(plan.texts("names"): _*)
       case "project" => input.select(columns("columns"): _*)
@@ -140,6 +141,7 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
     val users = context.getLocalProperty(JobDescription)
     context.setJobDescription(Option(users).fold(description)(text => s"$text: $description"))
     try {
+      synchronized(if (pinned.isEmpty) pinned = Some(tables.map(Scans.atOneVersion)))
       val blocks = frame(step.get("plan"))
       Internals.execute(blocks, description)(jobs(blocks, _))
     } finally context.setJobDescription(users)

@@ -30,6 +30,12 @@ class NativeSuite extends munit.FunSuite {
     open.close()
   }
 
+  test("a platform that the jar has no library for") {
+    val platform = NativeLibrary.platform("Mac OS X", "ppc64")
+    val error = intercept[UnsupportedOperationException](NativeLibrary.libraryFor(platform, "libfiresteel.dylib"))
+    assert(error.getMessage.contains("no native library for macos-ppc64"))
+  }
+
   test("a closed stage") {
     val closed = stage()
     assert(closed.close().peakBytes > 0)
