@@ -16,8 +16,12 @@ IN_VENV := env -u SPARK_HOME PATH="$(BIN):$$PATH" PYSPARK_PYTHON="$(BIN)/python"
 UV := $(shell command -v uv)
 GRADLEW := scripts/gradle --console=plain
 TESTED_SCALA := $(if $(filter 3.%,$(SPARK)),2.12,$(lastword $(SCALA)))
+ALL_SPARKS := 3.5.10 4.0.5 4.1.4 4.2.0 4.3.0
+# PySpark 3.5 needs NumPy 1, which newer releases of these have dropped.
+FOR_SPARK_3 := 'pyarrow<22' 'pandas<3' setuptools
 
-.PHONY: build venv demo test test-rust test-jvm test-python lint format bench wheel clean
+.PHONY: build venv demo test test-rust test-jvm test-python test-connect test-cluster test-smoke test-all fuzz \
+	lint format bench wheel wheel-portable clean
 .NOTPARALLEL:
 
 build:
@@ -28,7 +32,7 @@ venv: $(INSTALLED)
 $(INSTALLED): pyproject.toml
 	test -x "$(BIN)/python" || $(if $(UV),uv venv --python $(PYTHON),$(PYTHON) -m venv) $(VENV)
 	$(if $(UV),uv pip install --python "$(BIN)/python","$(BIN)/python" -m pip install) \
-		-e '.[dev]' $(if $(SPARK),pyspark==$(SPARK))
+		-e '.[dev]' $(if $(SPARK),pyspark==$(SPARK)) $(if $(filter 3.%,$(SPARK)),$(FOR_SPARK_3))
 	touch $@
 
 demo: build venv
@@ -45,8 +49,26 @@ test-jvm:
 test-python: build venv
 	$(IN_VENV) python -m pytest $(ARGS)
 
+test-connect: build venv
+	$(IN_VENV) python -m pytest --connect $(ARGS)
+
+test-cluster: build venv
+	$(IN_VENV) python -m pytest tests/cluster $(ARGS)
+
+test-smoke:
+	$(MAKE) test-python SPARK=$(firstword $(ALL_SPARKS)) ARGS=tests/test_formats.py
+
+test-all: test test-connect test-cluster
+	set -e; for spark in $(ALL_SPARKS); do $(MAKE) test-jvm test-python SPARK=$$spark; done
+
+# Needs cargo-fuzz. The core has no `unsafe`, so it runs without a sanitizer, and on stable Rust.
+fuzz:
+	set -e; for target in path bridge; do \
+		cargo fuzz run --fuzz-dir native/fuzz --sanitizer none $$target -- -max_total_time=120 $(ARGS); done
+
 lint: venv
 	cargo fmt --all --check
+	cargo fmt --manifest-path native/fuzz/Cargo.toml --check
 	cargo clippy --workspace --all-targets -- -D warnings
 	$(GRADLEW) spotlessCheck
 	$(IN_VENV) ruff check
@@ -64,6 +86,14 @@ bench: build venv
 
 wheel:
 	$(if $(UV),uv build --wheel --out-dir dist,$(PYTHON) -m pip wheel --no-deps --wheel-dir dist .)
+
+# For Linux on x86-64 and AArch64, with glibc 2.17 or later. Zig links them.
+wheel-portable: venv
+	rustup target add x86_64-unknown-linux-gnu aarch64-unknown-linux-gnu
+	$(IN_VENV) python -m pip install auditwheel cargo-zigbuild
+	set -e; for arch in aarch64 x86_64; do \
+		$(IN_VENV) FIRESTEEL_PORTABLE=$$arch python -m pip wheel --no-deps --wheel-dir dist .; \
+		$(IN_VENV) auditwheel show dist/*manylinux*$$arch.whl; done
 
 clean:
 	cargo clean

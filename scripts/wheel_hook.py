@@ -30,6 +30,8 @@ class NativeBuildHook(BuildHookInterface):
 
 
 def _platform_tag() -> str:
+    if architecture := os.environ.get("FIRESTEEL_PORTABLE"):
+        return f"manylinux_2_17_{architecture}"
     # A universal2 Python would claim both architectures, but Cargo builds one.
     name = f"macosx-11.0-{platform.machine()}" if sys.platform == "darwin" else sysconfig.get_platform()
     return name.replace("-", "_").replace(".", "_")

@@ -6,12 +6,28 @@ from pyspark.sql import SparkSession
 
 os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
 
+collect_ignore = ["cluster"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--connect", action="store_true", help="run through a local Spark Connect server")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "classic: looks into the JVM, so it is skipped with --connect")
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("--connect") and item.get_closest_marker("classic"):
+        pytest.skip("Spark Connect has no JVM to look into")
+
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
+def spark(tmp_path_factory, pytestconfig):
     """One session for all tests. It starts without firesteel's jar, as a user's does."""
+    builder = SparkSession.builder
     session = (
-        SparkSession.builder.master("local[2]")
+        (builder.remote if pytestconfig.getoption("--connect") else builder.master)("local[2]")
         .config("spark.ui.enabled", "false")
         .config("spark.ui.showConsoleProgress", "false")
         .config("spark.driver.memory", "2g")

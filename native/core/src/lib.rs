@@ -25,3 +25,4 @@ mod text;
 mod time;
 
 pub use error::{Error, Result};
+pub use path::Path;
