@@ -47,6 +47,7 @@ test-jvm:
 	$(GRADLEW) :firesteel_$(TESTED_SCALA):test
 
 test-python: build venv
+	scripts/install-postgres
 	$(IN_VENV) python -m pytest $(ARGS)
 
 test-connect: build venv
@@ -82,6 +83,7 @@ format: venv
 	$(IN_VENV) ruff format
 
 bench: build venv
+	scripts/install-postgres
 	$(IN_VENV) python -m bench $(ARGS)
 
 wheel:

@@ -19,7 +19,9 @@ def lines(text):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, spark, tmp_path, monkeypatch, capsys):
+def test_examples_run(page, spark, tmp_path, monkeypatch, capsys, request):
+    if page.name == "airflow.md":
+        request.getfixturevalue("database")
     monkeypatch.chdir(tmp_path)
     names = {"spark": spark}
     for code, shown in EXAMPLE.findall(page.read_text("utf-8")):

@@ -1,0 +1,1 @@
+"""The operators, which ``firesteel.airflow`` exports."""
