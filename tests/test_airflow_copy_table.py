@@ -67,6 +67,10 @@ def test_a_refused_copy_leaves_the_destination(database):
         copy("kept", "t")
     with pytest.raises(IllegalArgumentException, match="must share a connection"):
         copy(PostgresDataset("t"), PostgresDataset("kept", postgres_conn_id="elsewhere"))
+    with pytest.raises(IllegalArgumentException, match="must share a connection"):
+        CopyTableOperator(
+            task_id="c", source=PostgresDataset("t"), destination="kept", postgres_conn_id="other"
+        ).execute({})
     assert database("TABLE t UNION ALL TABLE kept") == [(1,), (2,)]
 
 

@@ -12,6 +12,7 @@ import tracemalloc
 import uuid
 from decimal import Decimal
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -147,6 +148,10 @@ def test_a_frame_is_fitted_to_the_table(database):
         local = pd.to_datetime(["2024-01-01 12:00", None]).tz_localize("Asia/Tokyo")
         writer.write_dataframe(pd.DataFrame({"at": local, "n": [1e15, None]}))
     assert database("SELECT * FROM t") == [(10**15, dt.datetime(2024, 1, 1, 12)), (None, None)]
+    times = [dt.date(2024, 1, 1), dt.datetime(2024, 1, 1, 12), np.datetime64("2024-01-01T13:00", "ns")]
+    with PostgresDataset("t").get_writer(2, mode="overwrite") as writer:
+        writer.write_dataframe(pd.DataFrame({"at": pd.Series(times, dtype=object)}))
+    assert [at.hour for (at,) in database("SELECT at FROM t")] == [0, 12, 13]
     with pytest.raises(psycopg.DataError, match="column n"), PostgresDataset("t").get_writer() as writer:
         writer.write_dataframe(pd.DataFrame({"n": [1.5]}))
 

@@ -67,6 +67,7 @@ REFUSED = {
     "windows parent": (archive({"a.txt": "new", "..\\b.txt": ""}), {}, "outside"),
     "drive": (archive({"C:/b.txt": ""}), {}, "outside"),
     "link": (archive({link(): ".."}), {}, "symbolic link"),
+    "deep": (archive({"a/" * 101: ""}), {}, "folders deep"),
     "twice": (archive({"a.txt": "1", "./a.txt": "2"}), {}, "twice"),
     "file as folder": (archive({"b.txt": "", "a.txt/b": ""}), {}, "both a file and a folder"),
     "unpacked size": (archive({"a.txt": "0" * 100_000}), {"max_bytes": 1000}, "unpacks to 100,000 bytes"),

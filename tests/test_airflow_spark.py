@@ -1,6 +1,8 @@
 """PostgresDataset to and from Spark."""
 
+import base64
 import datetime as dt
+import re
 from decimal import Decimal
 
 import pytest
@@ -125,12 +127,16 @@ def test_a_task_that_runs_twice_adds_its_rows_once(spark, database, monkeypatch)
     assert (database("SELECT count(*), count(DISTINCT id) FROM t"), database.tables()) == ([(30000, 30000)], ["t"])
 
 
-def test_a_table_is_replaced_by_its_own_rows_and_no_plan_holds_the_password(spark, database):
+def test_a_table_is_replaced_by_its_own_rows_and_no_plan_or_log_holds_the_password(spark, database, caplog):
+    caplog.set_level("DEBUG", "py4j")
     database("CREATE TABLE t AS SELECT 1 AS n")
     dataset = PostgresDataset("t")
     frame = dataset.read_spark(spark)
     dataset.write_spark(frame.selectExpr("n + 1 AS m"))
     assert list(dataset.iter_rows()) == [{"m": 2}]
+    sent_bytes = [base64.b64decode(text) for text in re.findall(r"^j([\w+/=]{100,})$", caplog.text, re.MULTILINE)]
+    assert b"write_postgres" in b"".join(sent_bytes)
+    assert database.password.encode() not in b"".join([*sent_bytes, caplog.text.encode()])
     spark.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()
     executions = spark._jsparkSession.sharedState().statusStore().executionsList().takeRight(4)
     plans = " ".join(executions.apply(index).physicalPlanDescription() for index in range(executions.size()))

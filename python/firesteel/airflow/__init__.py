@@ -8,13 +8,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from firesteel.airflow.dataset import PostgresDataset as PostgresDataset
     from firesteel.airflow.operators.copy_table import CopyTableOperator as CopyTableOperator
+    from firesteel.airflow.operators.cube import CubeOperator as CubeOperator
+    from firesteel.airflow.operators.diff import DiffOperator as DiffOperator
     from firesteel.airflow.operators.download_unzip import DownloadUnzipOperator as DownloadUnzipOperator
+    from firesteel.airflow.operators.load_csv import LoadCsvOperator as LoadCsvOperator
     from firesteel.airflow.writer import PostgresDatasetWriter as PostgresDatasetWriter
 
 # Airflow imports this module while it is still starting, so each name is imported on its first use.
 _MODULES = {
     "CopyTableOperator": "operators.copy_table",
+    "CubeOperator": "operators.cube",
+    "DiffOperator": "operators.diff",
     "DownloadUnzipOperator": "operators.download_unzip",
+    "LoadCsvOperator": "operators.load_csv",
     "PostgresDataset": "dataset",
     "PostgresDatasetWriter": "writer",
 }

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import psycopg
 import pyarrow as pa
@@ -29,8 +31,8 @@ _DTYPES = {
 }
 _DTYPES_BY_OID = {psycopg.postgres.types[name].oid: dtype for name, dtype in _DTYPES.items()}
 
-# What pandas calls an object column whose values are all of one kind.
-_UNIFORM = ("empty", "string", "boolean", "integer", "floating", "date")
+# Arrow converts an object column exactly if its values are all of one of these classes.
+_PLAIN = (str, bool, int, float, datetime.date)
 
 
 def frame_of(description: Sequence[psycopg.Column], rows: Sequence[tuple[Any, ...]]) -> pd.DataFrame:
@@ -87,11 +89,15 @@ def _fitted_columns(frame: pd.DataFrame, types: Mapping[str, str]) -> list[pd.Se
     return [_fitted(column, types[str(name)]) for name, column in frame.items()]
 
 
+def _is_plain(column: pd.Series) -> bool:
+    classes = set(map(type, column.dropna())) if column.dtype == object else set()
+    return len(classes) <= 1 and classes.issubset(_PLAIN)
+
+
 def arrow_columns(frame: pd.DataFrame, types: Mapping[str, str]) -> list[pa.Array] | None:
     """The frame's columns for a table of these types, or None if some values need psycopg to spell them."""
     columns = _fitted_columns(frame, types)
-    is_mixed = any(column.dtype == object and pd.api.types.infer_dtype(column) not in _UNIFORM for column in columns)
-    if is_mixed or any(_catalog.is_json(types[str(name)]) for name in frame.columns):
+    if not all(map(_is_plain, columns)) or any(_catalog.is_json(types[str(name)]) for name in frame.columns):
         return None
     try:
         arrays = [pa.array(column, from_pandas=True) for column in columns]
@@ -106,8 +112,12 @@ def rows_of(frame: pd.DataFrame, types: Mapping[str, str]) -> Iterator[tuple[Any
 
 
 def _values(column: pd.Series) -> list[Any]:
-    """Python's values in place of NumPy's, and None for whatever pandas counts as missing."""
-    return [
-        None if is_missing else value.tolist() if hasattr(value, "tolist") else value
-        for value, is_missing in zip(column, column.isna())
-    ]
+    """Python's values, with None for whatever pandas counts as missing."""
+    return [None if is_missing else _from_numpy(value) for value, is_missing in zip(column, column.isna())]
+
+
+def _from_numpy(value: Any) -> Any:
+    if not isinstance(value, (np.generic, np.ndarray)):
+        return value
+    # Nanoseconds would come out as integers.
+    return (value.astype(f"{value.dtype.kind}8[us]") if value.dtype.kind in "mM" else value).tolist()

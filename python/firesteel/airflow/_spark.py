@@ -1,6 +1,6 @@
 """Moves a table to and from Spark, with a connection for each partition.
 
-The login travels inside the tasks' function. It is never a reader's option, a setting or a literal, which Spark prints.
+The login is never a reader's option, a setting or a literal, all of which Spark prints.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ import contextlib
 import itertools
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import psycopg
@@ -20,6 +21,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
+from firesteel._hosts import is_connect
 from firesteel.airflow import _catalog, _reflection, _transfer, _types
 from firesteel.airflow._catalog import Relation, scalar
 from firesteel.airflow._target import Mode, Target
@@ -53,8 +55,19 @@ _JSON_OPTIONS = {
 }
 
 
-def _login(connection: psycopg.Connection[Any]) -> dict[str, Any]:
-    return connection.info.get_parameters() | {"password": connection.info.password, "client_encoding": "utf8"}
+@contextlib.contextmanager
+def _shared_login(spark: SparkSession, connection: psycopg.Connection[Any]) -> Iterator[Any]:
+    """What a task takes the connection's parameters from, as ``value``."""
+    login = connection.info.get_parameters() | {"password": connection.info.password, "client_encoding": "utf8"}
+    if is_connect(spark):
+        yield SimpleNamespace(value=login)
+        return
+    # Py4J's debug log spells out a task's function with all that it holds, but not a broadcast.
+    broadcast = spark.sparkContext.broadcast(login)
+    try:
+        yield broadcast
+    finally:
+        broadcast.destroy()
 
 
 def _arrow_type(kind: T.DataType) -> pa.DataType:
@@ -72,21 +85,20 @@ def read(
     partitions: int,
 ) -> DataFrame:
     """Reads ranges of the table's pages in parallel, all in one snapshot."""
-    with dataset.connect() as connection:
+    with dataset.connect() as connection, _shared_login(spark, connection) as login:
         relation = _catalog.existing(connection, dataset.pg_schema, dataset.name)
         # This locks the table before the snapshot is taken, in which a table replaced meanwhile would look empty.
-        described = connection.execute(SQL("SELECT * FROM {} LIMIT 0").format(relation.sql)).description or []
-        by_name = {column.name: column for column in described}
+        by_name = _described(connection, relation)
         names = _catalog.checked_names("column", columns or by_name)
         _catalog.require_columns(relation, by_name, [*names, *(where or [])])
         source = SQL("{} WHERE {}").format(relation.sql, _catalog.matching(where))
-        kinds = _spark_types(connection, source, [by_name[name] for name in names])
+        kinds = [_declared_type(by_name[name]) or _measured_type(connection, source, by_name[name]) for name in names]
         selected = SQL(", ").join(map(_selected, names, kinds))
         queries = [
             SQL("SELECT {} FROM {} AND {}").format(selected, source, pages)
             for pages in _page_ranges(connection, relation, partitions)
         ]
-        login, snapshot = _login(connection), scalar(connection, "SELECT pg_export_snapshot()")
+        snapshot = scalar(connection, "SELECT pg_export_snapshot()")
         schema = pa.schema(zip(names, map(_arrow_type, kinds)))
         # mapInArrow fails on dotted names.
         numbered = [f"c{position}" for position in range(len(names))]
@@ -94,43 +106,52 @@ def read(
 
         def read_postgres(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for index in (index for batch in batches for index in batch.column(0).to_pylist()):
-                for arrays in read_partition(login, snapshot, queries[index], schema):
+                for arrays in read_partition(login.value, snapshot, queries[index], schema):
                     yield pa.RecordBatch.from_arrays(arrays, numbered)
 
         tasks = spark.range(0, len(queries), 1, len(queries))
         rows = tasks.mapInArrow(read_postgres, T.StructType(list(map(T.StructField, numbered, kinds))))
-        # The snapshot ends with this transaction, so the rows are read now. That also cuts the login out of the plan.
+        # The snapshot ends with this transaction, so the rows are read now.
         return rows.localCheckpoint().toDF(*names)
 
 
-def _spark_types(connection: psycopg.Connection[Any], source: Composed, columns: list[psycopg.Column]) -> list[Any]:
-    def spark_type(column: psycopg.Column) -> T.DataType:
-        known = psycopg.postgres.types.get(column.type_code)
-        if known is None:
-            return T.StringType()
-        is_array = column.type_code == known.array_oid
-        kind = _SPARK_TYPES.get(known.name, T.StringType())
-        if known.name == "numeric":
-            kind = _decimal_type(connection, source, column, is_array)
-        return T.ArrayType(kind) if is_array else kind
-
-    return list(map(spark_type, columns))
+def _described(connection: psycopg.Connection[Any], relation: Relation) -> dict[str, psycopg.Column]:
+    columns = connection.execute(SQL("SELECT * FROM {} LIMIT 0").format(relation.sql)).description
+    return {column.name: column for column in columns or []}
 
 
-def _decimal_type(
-    connection: psycopg.Connection[Any], source: Composed, column: psycopg.Column, is_array: bool
-) -> T.DataType:
-    """The declared type, or else one that rounds none of the column's values."""
-    precision, scale = column.precision, column.scale or 0
-    if precision and 0 <= scale <= precision <= _DECIMAL_DIGITS:
-        return T.DecimalType(precision, scale)
+def _declared_type(column: psycopg.Column) -> T.DataType | None:
+    """A column's type in Spark, or None for a numeric that is wider than any decimal."""
+    if (known := psycopg.postgres.types.get(column.type_code)) is None:
+        return T.StringType()
+    kind = _SPARK_TYPES.get(known.name, T.StringType())
+    if known.name == "numeric":
+        precision, scale = column.precision, column.scale or 0
+        if not precision or not 0 <= scale <= precision <= _DECIMAL_DIGITS:
+            return None
+        kind = T.DecimalType(precision, scale)
+    return T.ArrayType(kind) if column.type_code == known.array_oid else kind
+
+
+def declared_types(dataset: PostgresDataset) -> dict[str, T.DataType | None]:
+    """The type in Spark of each column, as far as the table's definition says. Empty if there is no such table."""
+    with dataset.connect() as connection:
+        relation = _catalog.locate(connection, dataset.pg_schema, dataset.name)
+        columns = _described(connection, relation) if relation.oid else {}
+    return {name: _declared_type(column) for name, column in columns.items()}
+
+
+def _measured_type(connection: psycopg.Connection[Any], source: Composed, column: psycopg.Column) -> T.DataType:
+    """A type that rounds none of a numeric column's values."""
+    is_array = column.type_code == psycopg.postgres.types["numeric"].array_oid
     values = SQL("unnest({})" if is_array else "{}").format(Identifier(column.name))
     measure = SQL("""SELECT coalesce(max(min_scale(v)), 0), coalesce(length(trunc(max(abs(v)))::text), 0),
                             max(abs(v)) >= 'Infinity' FROM (SELECT {} AS v FROM {}) AS numbers""")
     [(decimals, digits, has_nan_or_infinity)] = connection.execute(measure.format(values, source)).fetchall()
-    if has_nan_or_infinity or decimals + digits > _DECIMAL_DIGITS:
-        return T.StringType()
-    return T.DecimalType(_DECIMAL_DIGITS, max(decimals, min(_USUAL_SCALE, _DECIMAL_DIGITS - digits)))
+    kind: T.DataType = T.StringType()
+    if not has_nan_or_infinity and decimals + digits <= _DECIMAL_DIGITS:
+        kind = T.DecimalType(_DECIMAL_DIGITS, max(decimals, min(_USUAL_SCALE, _DECIMAL_DIGITS - digits)))
+    return T.ArrayType(kind) if is_array else kind
 
 
 def _selected(name: str, kind: T.DataType) -> Composable:
@@ -165,12 +186,13 @@ def write(
         stage = afterwards.enter_context(_staging_table(dataset, target, {name: types[name] for name in names}))
         numbered = frame.toDF(*(f"c{position}" for position in range(len(names))))
         sent = numbered.select(*map(_sent, numbered.columns, kinds, map(types.__getitem__, names)))
-        login, table, write_partition = _login(target.connection), stage.sql, _transfer.write_partition
+        table, write_partition = stage.sql, _transfer.write_partition
 
         def write_postgres(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            return write_partition(login, table, names, batches)
+            return write_partition(login.value, table, names, batches)
 
-        accepted = sent.coalesce(partitions).mapInArrow(write_postgres, "attempt long, rows long").collect()
+        with _shared_login(frame.sparkSession, target.connection) as login:
+            accepted = sent.coalesce(partitions).mapInArrow(write_postgres, "attempt long, rows long").collect()
         target.create(_reflection.columns_of(inferred))
         move = SQL("INSERT INTO {0} ({1}) OVERRIDING SYSTEM VALUE SELECT {1} FROM {2} WHERE {3} = ANY ({4}::bigint[])")
         attempts, rows = [task.attempt for task in accepted], sum(task.rows for task in accepted)

@@ -14,10 +14,9 @@ from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any
 
 from firesteel.cli.session import add_session_arguments, pair, spark_session
-from firesteel.cli.table_pair import read_pair
+from firesteel.cli.table_pair import compare_pair
 from firesteel.cli.tables import add_table_arguments
-from firesteel.csv._read import MISFIT
-from firesteel.data_diff import DiffFormatOptions, DiffResult, compare_dataframes
+from firesteel.data_diff import DiffFormatOptions, DiffResult
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -40,7 +39,7 @@ def _by_path(convert: Callable[[Decimal], Any]) -> Callable[[str], tuple[str, An
     return parse
 
 
-def _threshold(text: str) -> Callable[[int], Decimal]:
+def threshold(text: str) -> Callable[[int], Decimal]:
     """How many of a number of rows may differ."""
     number = _number(text.removesuffix("%"))
     return lambda rows: number * rows / 100 if text.endswith("%") else number
@@ -82,8 +81,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--json", metavar="FILE", help="write the JSON report; - prints it in place of the text")
     output.add_argument("--examples", action="store_true", help="print sample rows")
     repeatable(output, "--mask", "PATH", "hide a field's values in every report")
-    threshold = "exit with 0 if the schemas agree and at most N rows, or N%% of them, differ"
-    output.add_argument("--threshold", type=_threshold, default="0", metavar="N[%]", help=threshold)
+    meaning = "exit with 0 if the schemas agree and at most N rows, or N%% of them, differ"
+    output.add_argument("--threshold", type=threshold, default="0", metavar="N[%]", help=meaning)
     add_table_arguments(parser)
     sides = parser.add_argument_group("input of one side")
     for side in ("left", "right"):
@@ -91,14 +90,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_session_arguments(parser)
 
 
-def _passes(result: DiffResult, allowed: Callable[[int], Decimal]) -> bool:
+def passes(result: DiffResult, allowed: Callable[[int], Decimal]) -> bool:
+    """Whether the schemas agree and no more rows differ than a ``threshold`` allows."""
     rows = result.diff_stats
     return result.same_schema and rows.total - rows.no_change <= allowed(rows.total)
 
 
-def _compare(spark: SparkSession, arguments: argparse.Namespace, widen: bool) -> DiffResult:
-    return compare_dataframes(
-        *read_pair(spark, arguments, widen),
+def _compare(spark: SparkSession, arguments: argparse.Namespace) -> DiffResult:
+    return compare_pair(
+        spark,
+        arguments,
         join_cols=[] if arguments.no_key else arguments.key or None,
         ignore_columns=arguments.ignore_column,
         column_mapping=dict(arguments.column_mapping),
@@ -114,16 +115,10 @@ def _compare(spark: SparkSession, arguments: argparse.Namespace, widen: bool) ->
 def run(arguments: argparse.Namespace) -> int:
     """Runs the command."""
     with spark_session(arguments) as spark:
-        try:
-            result = _compare(spark, arguments, widen=False)
-        except Exception as error:
-            # 2.5 in a CSV file against an integer is a difference. Looking for such values first would cost a pass.
-            if MISFIT not in str(error):
-                raise
-            result = _compare(spark, arguments, widen=True)
+        result = _compare(spark, arguments)
         with result:
             _report(result, arguments)
-    is_passed = _passes(result, arguments.threshold)
+    is_passed = passes(result, arguments.threshold)
     if is_passed and not result.is_ok:
         print("The differences are within the threshold.", file=sys.stderr)
     return 0 if is_passed else 1

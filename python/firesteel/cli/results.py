@@ -35,9 +35,14 @@ def deliver(result: DataFrame, arguments: argparse.Namespace, for_reading: Calla
     if not arguments.output:
         for_reading(result).show(arguments.limit, truncate=False)
         return
-    kind = (arguments.output_format or _format_by_name(arguments.output) or "parquet").lower()
+    save(result, arguments.output, arguments.output_format, overwrite=arguments.overwrite)
+
+
+def save(result: DataFrame, location: str, file_format: str | None, *, overwrite: bool) -> None:
+    """Writes a directory in the format given, or else the one that its name says, or else as Parquet."""
+    kind = (file_format or _format_by_name(location) or "parquet").lower()
     rows, options = (_flat(result), {"header": "true", "escape": '"'}) if kind == "csv" else (result, {})
-    write(rows, arguments.output, kind, options, overwrite=arguments.overwrite)
+    write(rows, location, kind, options, overwrite=overwrite)
 
 
 def _flat(table: DataFrame) -> DataFrame:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from firesteel.cli.csv_options import csv_options
 from firesteel.cli.json_types import fitted_schema
 from firesteel.cli.tables import format_of, read_with_spark
-from firesteel.csv._read import Table, narrowest, type_json
+from firesteel.csv._read import MISFIT, Table, narrowest, type_json
+from firesteel.data_diff import DiffResult, compare_dataframes
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -30,7 +31,7 @@ class _Side:
         self._spark, self._arguments = spark, arguments
         self._name: str = getattr(arguments, side)
         self._pairs = [*arguments.option, *getattr(arguments, f"{side}_option")]
-        self.kind = format_of(spark, self._name, arguments)
+        self.kind = getattr(arguments, f"{side}_format", None) or format_of(spark, self._name, arguments)
         mapping = [pair if side == "right" else pair[::-1] for pair in arguments.column_mapping]
         self._own_names = {str(_column_name(other)).lower(): _column_name(own) for other, own in mapping}
         self._maps_members = any(_column_name(path) is None for pair in mapping for path in pair)
@@ -102,3 +103,14 @@ def read_pair(spark: SparkSession, arguments: argparse.Namespace, widen: bool) -
     else:
         following = follower.by_itself()
     return (leading, following) if leader is left else (following, leading)
+
+
+def compare_pair(spark: SparkSession, arguments: argparse.Namespace, **options: Any) -> DiffResult:
+    """Opens both tables and compares them, with the options of ``compare_dataframes``."""
+    try:
+        return compare_dataframes(*read_pair(spark, arguments, widen=False), **options)
+    except Exception as error:
+        # 2.5 in a CSV file against an integer is a difference. Looking for such values first would cost a pass.
+        if MISFIT not in str(error):
+            raise
+        return compare_dataframes(*read_pair(spark, arguments, widen=True), **options)

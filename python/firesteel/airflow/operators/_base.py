@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
+def as_pairs(options: Mapping[str, Any] | None) -> list[tuple[str, str]]:
+    """A reader's options as the command line gives them, which is how ``firesteel.cli`` takes them."""
+    return [(name, str(value)) for name, value in (options or {}).items()]
+
+
 class DatasetOperator(BaseOperator):
     """An operator whose templated fields may hold datasets."""
 
@@ -42,11 +47,16 @@ class SparkOperator(DatasetOperator):
     def spark_session(self) -> Iterator[SparkSession]:
         """A session for this task alone, or the one that the process already has, with its settings put back after."""
         require_pyspark()
+        from pyspark.errors import PySparkRuntimeError
         from pyspark.sql import SparkSession
 
         settings = dict(self.spark_conf or {})
         with contextlib.ExitStack() as undo:
-            if (spark := SparkSession.getActiveSession()) is None:
+            try:
+                spark = SparkSession.active()
+            except PySparkRuntimeError:
+                spark = None
+            if spark is None:
                 spark = SparkSession.builder.appName(f"{self.dag_id}.{self.task_id}").config(map=settings).getOrCreate()
                 undo.callback(spark.stop)
             else:

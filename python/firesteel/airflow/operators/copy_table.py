@@ -23,7 +23,7 @@ class CopyTableOperator(DatasetOperator):
     Args:
         source: A dataset, or a name as SQL spells it, such as ``sales."Orders"``.
         destination: The same, in the same database.
-        postgres_conn_id: The connection, if neither is a dataset.
+        postgres_conn_id: The connection of a table that is given by name. By default, that of the other.
     """
 
     template_fields: Sequence[str] = ("source", "destination", "postgres_conn_id")
@@ -56,12 +56,14 @@ class CopyTableOperator(DatasetOperator):
         return rows
 
     def _hook(self) -> PostgresDataset:
-        datasets = [table for table in (self.source, self.destination) if isinstance(table, PostgresDataset)]
-        if len({(dataset.get_conn_id(), dataset.database) for dataset in datasets}) > 1:
-            raise IllegalArgumentException(f"{datasets[0]} and {datasets[1]} must share a connection and a database")
-        if datasets:
-            return datasets[0]
-        return PostgresDataset("", postgres_conn_id=self.postgres_conn_id or PostgresDataset.default_conn_name)
+        """The one connection that both tables are found through."""
+        tables = (self.source, self.destination)
+        hooks = [table for table in tables if isinstance(table, PostgresDataset)]
+        if not hooks or (len(hooks) == 1 and self.postgres_conn_id):
+            hooks.append(PostgresDataset("", postgres_conn_id=self.postgres_conn_id or "postgres_default"))
+        if len({(hook.get_conn_id(), hook.database, hook.options) for hook in hooks}) > 1:
+            raise IllegalArgumentException(f"{tables[0]} and {tables[1]} must share a connection and its arguments")
+        return hooks[0]
 
 
 def _parts(connection: Connection[Any], table: str | PostgresDataset) -> tuple[str | None, str]:

@@ -16,10 +16,12 @@ from urllib.parse import urlsplit
 
 import requests
 from airflow.sdk import BaseOperator
+from airflow.sdk.log import mask_secret
 
 from firesteel.exceptions import IllegalArgumentException
 
 _MAX_ENTRIES = 1_000_000
+_MAX_DEPTH = 100
 _CHUNK_BYTES = 1 << 20
 _HASHES_BY_DIGITS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 _ENCRYPTED = 0x1
@@ -85,6 +87,8 @@ class DownloadUnzipOperator(BaseOperator):
         return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="", fragment="").geturl()
 
     def _download(self, file: IO[bytes], expected: str | None) -> None:
+        # urllib3's debug log has the query.
+        mask_secret(urlsplit(self.url).query)
         digest = hashlib.new(_HASHES_BY_DIGITS[len(expected)] if expected else "sha256")
         try:
             with requests.get(self.url, headers=self.headers, timeout=self.timeout, stream=True) as response:
@@ -158,6 +162,8 @@ def _layout(entries: list[zipfile.ZipInfo], folder: Path) -> tuple[dict[Path, zi
 def _destination(entry: zipfile.ZipInfo, folder: Path) -> Path:
     # Archives made on Windows may have either separator.
     name = PureWindowsPath(entry.filename)
+    if len(name.parts) > _MAX_DEPTH:
+        raise ValueError(f"the archive's {entry.filename[:100]!r}… is over {_MAX_DEPTH} folders deep")
     path = folder.joinpath(*name.parts).resolve()
     if name.anchor or ".." in name.parts or not path.is_relative_to(folder):
         raise ValueError(f"the archive's {entry.filename!r} would be written outside {folder}")
