@@ -5,7 +5,6 @@ import datetime as dt
 import io
 import json
 import os
-import re
 import sqlite3
 import subprocess
 import sys
@@ -117,16 +116,17 @@ def test_the_example_dag(database, serve, tmp_path):
         database("INSERT INTO orders VALUES (%s, %s, %s, %s, %s, %s)", *order, order[3] * order[4])
     environment = os.environ | {
         "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "examples"),
-        "AIRFLOW__LOGGING__LOGGING_LEVEL": "DEBUG",
+        "AIRFLOW__LOGGING__LOGGING_LEVEL": "INFO",
         # Airflow would star a password out, and hide the fault.
         "AIRFLOW__LOGGING__MIN_LENGTH_MASKED_SECRET": "100",
-        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -Dspark.master=local[2] -Dspark.ui.enabled=false",
+        "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dspark.master=local[1] "
+        "-Dspark.ui.enabled=false -Dspark.sql.shuffle.partitions=1",
     }
 
     def airflow(*arguments):
         command = [sys.executable, "-m", "airflow", *arguments]
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, re.sub(r".*\[debug .*\n", "", done.stdout + done.stderr)[-20000:]
+        assert done.returncode == 0, (done.stdout + done.stderr)[-20000:]
         return done.stdout + done.stderr
 
     airflow("db", "migrate")
