@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from firesteel._aggregates import backticked
 from firesteel._job import Job
 from firesteel.exceptions import IllegalArgumentException
 
@@ -13,16 +15,57 @@ if TYPE_CHECKING:
 # These replace their contents in one commit, or have none.
 _ATOMIC_FORMATS = ("delta", "hudi", "iceberg", "noop")
 
-# Spark would trim the values, so that two groups could come out under one name.
-_CSV_OPTIONS = {"ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"}
+_CSV_OPTIONS = {
+    # Spark would trim the values, so that two groups could come out under one name.
+    "ignoreLeadingWhiteSpace": "false",
+    "ignoreTrailingWhiteSpace": "false",
+    # It would also cut times to milliseconds.
+    "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
+    "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+}
 
 
-def write(rows: DataFrame, location: str, file_format: str, options: dict[str, str], *, overwrite: bool) -> None:
+def as_csv_values(table: DataFrame, partition_by: Sequence[str] = ()) -> DataFrame:
+    """The table with only such values as a CSV file can hold. Structs, arrays and maps become JSON."""
+    from pyspark.sql import functions as F
+
+    in_files = [(name, kind) for name, kind in table.dtypes if name not in partition_by]
+    values = {}
+    for name, kind in in_files:
+        if kind.startswith(("struct<", "array<", "map<")):
+            values[name] = F.to_json(backticked(name), {"ignoreNullFields": "false"})
+        elif kind == "void":
+            values[name] = F.lit(None).cast("string")
+        if len(in_files) == 1:
+            # A lone NULL would be an empty line, which is no row.
+            values[name] = F.coalesce(values.get(name, F.col(backticked(name))).cast("string"), F.lit(""))
+    return table.withColumns(values) if values else table
+
+
+def write(
+    rows: DataFrame,
+    location: str,
+    file_format: str,
+    options: dict[str, str],
+    *,
+    overwrite: bool,
+    partition_by: Sequence[str] = (),
+) -> None:
     """Writes a directory. With ``overwrite``, one that exists is replaced only once the rows are written."""
     if not location.strip():
         raise IllegalArgumentException("The name of the output directory is empty")
     options = (_CSV_OPTIONS if file_format.lower() == "csv" else {}) | options
+    writer = rows.write.format(file_format).options(**options)
+    writer = writer.partitionBy(*partition_by) if partition_by else writer
     if overwrite and file_format.lower() not in _ATOMIC_FORMATS:
-        Job(df=rows).host.replace_directory(location, file_format, options)
+        Job(df=rows).host.replace_directory(location, writer)
     else:
-        rows.write.format(file_format).options(**options).mode("overwrite" if overwrite else "error").save(location)
+        writer.mode("overwrite" if overwrite else "error").save(location)
+
+
+def write_one_csv(rows: DataFrame, location: str, header: bytes, options: dict[str, str]) -> None:
+    """Writes one file, which replaces any other only once it is whole. It needs a JVM."""
+    from firesteel._hosts.jvm import JvmHost
+
+    writer = rows.write.format("csv").options(**_CSV_OPTIONS | options)
+    JvmHost(rows.sparkSession, [rows]).replace_file(location, header, writer)

@@ -8,7 +8,7 @@ from firesteel._native import Json
 from firesteel.exceptions import IllegalArgumentException
 
 if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame, SparkSession
+    from pyspark.sql import Column, DataFrame, DataFrameWriter, SparkSession
 
     from firesteel._aggregates import Expression
 
@@ -43,8 +43,8 @@ class Host(Protocol):
     def write_file(self, location: str, content: bytes) -> str:
         """Creates or replaces a small file, and says where it is."""
 
-    def replace_directory(self, location: str, file_format: str, options: dict[str, str]) -> None:
-        """Replaces a directory with the rows of the first input, keeping it if they cannot be written."""
+    def replace_directory(self, location: str, writer: DataFrameWriter) -> None:
+        """Replaces a directory with what a writer of the first input writes, keeping it if that fails."""
 
     def aggregate_calls(self, keys: list[Column], aggregates: list[Expression]) -> AggregateCalls:
         """Takes apart aggregates of the first input."""

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from py4j.protocol import Py4JError
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, DataFrameWriter, SparkSession
 
 from firesteel import _native
 from firesteel._aggregates import Expression, as_column
@@ -121,9 +121,12 @@ class JvmHost:
     def write_file(self, location: str, content: bytes) -> str:
         return str(_construct(self._spark, "io.firesteel.job.HadoopFiles").write(location, bytearray(content)))
 
-    def replace_directory(self, location: str, file_format: str, options: dict[str, str]) -> None:
-        writer = self._inputs[0].write.format(file_format).options(**options)._jwrite
-        _construct(self._spark, "io.firesteel.job.HadoopFiles").replace(location, writer)
+    def replace_directory(self, location: str, writer: DataFrameWriter) -> None:
+        _construct(self._spark, "io.firesteel.job.HadoopFiles").replace(location, writer._jwrite)
+
+    def replace_file(self, location: str, start: bytes, writer: DataFrameWriter) -> None:
+        """Replaces a file with some bytes and then a writer's files, keeping it if that fails."""
+        _construct(self._spark, "io.firesteel.job.HadoopFiles").replaceFile(location, bytearray(start), writer._jwrite)
 
     def aggregate_calls(self, keys: list[Column], aggregates: list[Expression]) -> _CatalystCalls:
         return _CatalystCalls(self._inputs[0], keys, [as_column(aggregate) for aggregate in aggregates])

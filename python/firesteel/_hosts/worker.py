@@ -13,7 +13,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from pyspark.errors import PySparkException
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, DataFrameWriter, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
@@ -138,7 +138,7 @@ class WorkerHost:
         path.write_bytes(content)
         return path.as_uri()
 
-    def replace_directory(self, location: str, file_format: str, options: dict[str, str]) -> None:
+    def replace_directory(self, location: str, writer: DataFrameWriter) -> None:
         # This host cannot rename files, and Spark deletes the old ones before it writes. So the write is rehearsed
         # first, in a folder that readers skip and that goes with the old files.
         rows = self._inputs[0]
@@ -146,7 +146,7 @@ class WorkerHost:
             if not rows.is_cached:
                 cleanup.callback(_uncache, _cached(rows))
             for folder in (f"{location.rstrip('/')}/_firesteel-new", location):
-                rows.write.format(file_format).options(**options).mode("overwrite").save(folder)
+                writer.mode("overwrite").save(folder)
 
     def aggregate_calls(self, keys: list[Column], aggregates: list[Expression]) -> SqlCalls:
         return SqlCalls(self._inputs[0], keys, aggregates)

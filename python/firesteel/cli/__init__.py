@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import pkgutil
 import re
 import sys
@@ -43,6 +44,9 @@ def _cause(error: Exception) -> str:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command, and gives its exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that lacks a character should not cost the user the whole result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     try:
         with warnings.catch_warnings():

@@ -6,8 +6,7 @@ import argparse
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from firesteel._aggregates import backticked
-from firesteel._writing import write
+from firesteel._writing import as_csv_values, write
 from firesteel.cli.tables import _format_by_name
 
 if TYPE_CHECKING:
@@ -41,14 +40,5 @@ def deliver(result: DataFrame, arguments: argparse.Namespace, for_reading: Calla
 def save(result: DataFrame, location: str, file_format: str | None, *, overwrite: bool) -> None:
     """Writes a directory in the format given, or else the one that its name says, or else as Parquet."""
     kind = (file_format or _format_by_name(location) or "parquet").lower()
-    rows, options = (_flat(result), {"header": "true", "escape": '"'}) if kind == "csv" else (result, {})
+    rows, options = (as_csv_values(result), {"header": "true", "escape": '"'}) if kind == "csv" else (result, {})
     write(rows, location, kind, options, overwrite=overwrite)
-
-
-def _flat(table: DataFrame) -> DataFrame:
-    """The table with its structs, arrays and maps as JSON, since a CSV file cannot hold them."""
-    from pyspark.sql import functions as F
-
-    nested = [name for name, kind in table.dtypes if kind.startswith(("struct<", "array<", "map<"))]
-    as_json = {name: F.to_json(backticked(name), {"ignoreNullFields": "false"}) for name in nested}
-    return table.withColumns(as_json) if nested else table

@@ -23,6 +23,7 @@ Ranges = Sequence[Sequence[int]]
 
 _DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 _HADOOP_CODECS = (".deflate", ".lz4", ".snappy", ".zst")
+COMPRESSED = (*_DECOMPRESSORS, *_HADOOP_CODECS)
 _LOCAL_SEEKS = 2000
 # Each is a request to an object store.
 _REMOTE_SEEKS = 50
@@ -49,6 +50,21 @@ def local_path(location: str) -> Path | None:
 def needs_spark(location: str) -> bool:
     """Whether a file is beyond Python's own reach."""
     return local_path(location) is None or location.endswith(_HADOOP_CODECS)
+
+
+def any_session() -> SparkSession:
+    """The active session, or a new one."""
+    from pyspark.sql import SparkSession
+
+    return SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+
+
+def status(spark: SparkSession, location: str) -> Any:
+    """Hadoop's ``FileStatus``, or None if nothing is there."""
+    jvm: Any = spark._jvm
+    path = jvm.org.apache.hadoop.fs.Path(location)
+    files = path.getFileSystem(hadoop_settings(spark))
+    return files.getFileStatus(path) if files.exists(path) else None
 
 
 def hadoop_settings(spark: SparkSession) -> Any:

@@ -66,6 +66,7 @@ class Table:
         self._is_case_sensitive = str(spark.conf.get("spark.sql.caseSensitive")).lower() == "true"
         self.columns = self._text.columns
         self.has_header: bool = self._text.layout["header"]
+        self.delimiter: str = self._text.layout["delimiter"]
         self._spelling = {"decimal": decimal, "day_first": day_first, "date_format": date_format}
         self._null_value = null_value
 
@@ -94,7 +95,7 @@ class Table:
     def _ask(self, request: str, types: Types) -> Any:
         fields = [{"name": name, "type": types.get(at, "string")} for at, name in enumerate(self.columns)]
         columns: Json = self._spelling | {"name": self.name, "columns": self.columns, "rows": self._text.sampled_rows}
-        columns |= {"delimiter": self._text.layout["delimiter"], "null_value": self._null_value}
+        columns |= {"delimiter": self.delimiter, "null_value": self._null_value}
         return _native.call({"csv": {request: {"columns": columns, "schema": {"fields": fields}}}})["value"]
 
     def candidates(self, positions: Collection[int], preferred: Types) -> Checks:

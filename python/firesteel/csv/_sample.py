@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import html
+import io
 import os
 import re
 import tempfile
@@ -137,15 +138,21 @@ class Sample:
             rows = [[re.sub(FORMULA, "'", value) for value in row] for row in rows]
         with tempfile.TemporaryDirectory(prefix=".firesteel-", dir=target.parent) as folder:
             fresh = Path(folder, target.name)
-            with fresh.open("w", encoding="utf-8", newline="") as file:
-                minimal, always = (
-                    csv.writer(file, delimiter=self.delimiter, lineterminator=self.line_ending, quoting=quoting)
-                    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
-                )
-                # Before Python 3.13, only the line breaks of the line ending get quotes.
-                for row in rows:
-                    (always if any("\r" in value or "\n" in value for value in row) else minimal).writerow(row)
+            fresh.write_bytes(csv_text(rows, self.delimiter, self.line_ending).encode())
             fresh.replace(target)
+
+
+def csv_text(rows: list[list[str]], delimiter: str, line_ending: str) -> str:
+    """Rows as CSV."""
+    text = io.StringIO()
+    minimal, always = (
+        csv.writer(text, delimiter=delimiter, lineterminator=line_ending, quoting=quoting)
+        for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
+    )
+    # Older Pythons quote only the line breaks that are in the line ending.
+    for row in rows:
+        (always if any("\r" in value or "\n" in value for value in row) else minimal).writerow(row)
+    return text.getvalue()
 
 
 def draw(file: _files.File, name: str, rows: int, options: Json, is_brief: bool = False) -> Json:
@@ -180,10 +187,7 @@ def layout_options(
 def _find(location: str, spark: SparkSession | None) -> _files.File:
     if not _files.needs_spark(location) and (spark is None or os.path.exists(location)):
         return _files.open_file(location, None)
-    if spark is None:
-        from pyspark.sql import SparkSession
-
-        spark = SparkSession.getActiveSession() or SparkSession.builder.getOrCreate()
+    spark = spark or _files.any_session()
     found = _files.listing(spark, location)
     if len(found) != 1:
         raise IllegalArgumentException(f"{location} holds {len(found)} files: name one")

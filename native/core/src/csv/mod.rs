@@ -18,6 +18,8 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::job::Reply;
 
+pub use scan::failure;
+
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {

@@ -52,6 +52,10 @@ fn evident_order(value: &str) -> Option<bool> {
     day_first
 }
 
+fn is_number(data_type: &DataType) -> bool {
+    data_type.is_float() || data_type.decimal_shape().is_some()
+}
+
 /// The column without the spaces around its values.
 fn trimmed(column: usize) -> String {
     format!("trim(c{column})")
@@ -119,9 +123,7 @@ impl Columns {
                     format!("coalesce({typed}, {})", dates::parse(&text, &values, self.day_first, data_type))
                 }
             },
-            _ if data_type.is_float() || data_type.decimal_shape().is_some() => {
-                numbers::parse(&text, self.decimal_mark(column, &values)?, data_type)
-            }
+            _ if is_number(data_type) => numbers::parse(&text, self.decimal_mark(column, &values)?, data_type),
             _ if data_type.is_nested() || matches!(data_type, DataType::Void | DataType::CalendarInterval) => {
                 let name = &self.columns[column];
                 return Err(Error::Analysis(format!("Column `{name}` cannot be {data_type}: CSV has no such values")));
@@ -162,6 +164,15 @@ impl Columns {
             let plausible =
                 self.plausible(column).into_iter().map(|(found, condition)| (Field::new("", found), condition));
             let is_preferred = first.is_some();
+            // A wider type must still compare with the preferred one: a spreadsheet's day number is not a date.
+            let is_time =
+                |kind: &DataType| matches!(kind, DataType::Date | DataType::Timestamp | DataType::TimestampNtz);
+            let is_akin = |kind: &DataType| match &field.data_type {
+                DataType::String => true,
+                wanted if is_number(wanted) => is_number(kind),
+                wanted => is_time(wanted) && is_time(kind),
+            };
+            let plausible = plausible.filter(|(found, _)| is_akin(&found.data_type));
             match first.into_iter().chain(plausible).map(check).collect() {
                 Ok(checks) => Ok(Candidates { checks, note: None }),
                 Err(error) if is_preferred => Err(error),

@@ -5,7 +5,8 @@ import java.util.UUID
 
 import scala.util.control.NonFatal
 
-import org.apache.hadoop.fs.{LocalFileSystem, Path}
+import org.apache.hadoop.fs.{FileSystem, LocalFileSystem, Path}
+import org.apache.hadoop.io.IOUtils
 import org.apache.spark.sql.{DataFrameWriter, SparkSession}
 
 /** Small files and whole directories at any Hadoop URI. Classic PySpark calls it too. */
@@ -14,11 +15,7 @@ final class HadoopFiles(spark: SparkSession) {
   /** Creates or replaces a file, and gives its full URI. */
   def write(location: String, bytes: Array[Byte]): String = {
     val path = new Path(location)
-    val files = path.getFileSystem(spark.sessionState.newHadoopConf()) match {
-      // Which would leave a hidden checksum file beside it.
-      case local: LocalFileSystem => local.getRawFileSystem
-      case other => other
-    }
+    val files = withoutChecksums(path)
     val stream = files.create(path, true)
     try stream.write(bytes)
     finally stream.close()
@@ -26,7 +23,35 @@ final class HadoopFiles(spark: SparkSession) {
   }
 
   /** Replaces a directory with what `writer` writes. Spark's own overwrite would delete it before computing anything. */
-  def replace(location: String, writer: DataFrameWriter[_]): Unit = {
+  def replace(location: String, writer: DataFrameWriter[_]): Unit =
+    swap(location)(fresh => writer.save(fresh.toString))
+
+  /** Replaces a file with `start` and then the files that `writer` writes, in the order of their partitions. */
+  def replaceFile(location: String, start: Array[Byte], writer: DataFrameWriter[_]): Unit = swap(location) { fresh =>
+    val (files, parts) = (withoutChecksums(fresh), fresh.suffix("-parts"))
+    try {
+      writer.save(parts.toString)
+      val stream = files.create(fresh, true)
+      try {
+        stream.write(start)
+        val names = files.listStatus(parts).map(_.getPath.getName).filter(_.startsWith("part-"))
+        // A number that outgrows its padding makes the name longer.
+        for (name <- names.sortBy(name => (name.indexOf('-', "part-".length), name.length, name))) {
+          val part = files.open(new Path(parts, name))
+          try IOUtils.copyBytes(part, stream, 1 << 20)
+          finally part.close()
+        }
+      } finally stream.close()
+    } finally files.delete(parts, true)
+  }
+
+  /** The local file system would leave a hidden checksum file beside each file. */
+  private def withoutChecksums(path: Path): FileSystem = path.getFileSystem(spark.sessionState.newHadoopConf()) match {
+    case local: LocalFileSystem => local.getRawFileSystem
+    case other => other
+  }
+
+  private def swap(location: String)(create: Path => Unit): Unit = {
     val files = new Path(location).getFileSystem(spark.sessionState.newHadoopConf())
     val target = files.makeQualified(new Path(location))
     if (target.isRoot)
@@ -37,7 +62,7 @@ final class HadoopFiles(spark: SparkSession) {
       if (!files.rename(from, to)) throw new IOException(s"Could not rename $from to $to")
     val (fresh, old) = (beside("new"), beside("old"))
     try {
-      writer.save(fresh.toString)
+      create(fresh)
       if (files.exists(target)) move(target, old)
       try move(fresh, target)
       catch {
