@@ -58,6 +58,7 @@ def test_layouts_give_the_same_rows(delimiter, ending, above, file):
         (",a,A, b \n0,1,2,3\n", ["_c0", "a", "A_2", "b"], [["0", "1", "2", "3"]]),
         ('a,b\n"x \\"y\\" z",2\n', ["a", "b"], [['x "y" z', "2"]]),
         ('a,b\n"C:\\",5" pipe\n', ["a", "b"], [["C:\\", '5" pipe']]),
+        ('a,b\n"5\\"",2\n', ["a", "b"], [['5"', "2"]]),
         ("a,b\n", ["a", "b"], []),
     ],
 )

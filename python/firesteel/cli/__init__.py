@@ -37,6 +37,8 @@ def _cause(error: Exception) -> str:
     lines = str(error).splitlines() or [type(error).__name__]
     if raised := re.search(r"\[USER_RAISED_EXCEPTION\] (.*?) SQLSTATE", str(error), re.DOTALL):
         return raised[1]
+    if parsed := re.search(r"TextParsingException: ((?:Unexpected character|Unescaped quote).*?)\.(?: |$)", str(error)):
+        return f"{parsed[1]}. Correct the quotes, or set escape to the character that precedes a quote inside quotes"
     if causes := [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]:
         return causes[-1]
     return "\n".join(line for line in lines if not line.startswith("\t")).strip()

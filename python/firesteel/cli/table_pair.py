@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from firesteel.cli.csv_options import csv_options
 from firesteel.cli.json_types import fitted_schema
 from firesteel.cli.tables import format_of, read_with_spark
-from firesteel.csv._read import MISFIT, Table, narrowest, type_json
+from firesteel.csv._read import MISFIT, Table, narrowest, type_of
 from firesteel.data_diff import DiffResult, compare_dataframes
 
 if TYPE_CHECKING:
@@ -64,10 +64,10 @@ class _Side:
             table.types_of(other)
         positions = table.positions()
         types = {
-            positions[table.fold(field.name)]: json
+            positions[table.fold(field.name)]: kind
             for field in other
             if is_typed and table.fold(field.name) in positions and field.dataType.typeName() not in _NOT_IN_CSV
-            if isinstance(json := type_json(field.dataType), str) and json != "string"
+            if isinstance((kind := type_of(field.dataType)).json, str) and kind.json != "string"
         }
         return table.typed(types | table.infer(list(types), types) if widen else types)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from firesteel import _native
 from firesteel._native import Json
@@ -20,15 +20,25 @@ if TYPE_CHECKING:
 # In the error about a value that its column's type cannot hold.
 MISFIT = ", which does not fit "
 
-# Spark's JSON for the type of each column that has one, by position.
-Types = dict[int, Any]
-# For each column by position, narrowest first: a type, and the SQL aggregate that says whether all values have it.
-Checks = dict[int, dict[str, str]]
+
+class Type(NamedTuple):
+    """A type in Spark's JSON. ``is_plain`` says that every value is known to be spelled as Spark would."""
+
+    json: Any
+    is_plain: bool = False
 
 
-def type_json(data_type: DataType) -> Any:
-    """Spark's JSON for a type, with every kind of string as plain text."""
-    return "string" if data_type.typeName() in ("string", "char", "varchar") else data_type.jsonValue()
+_TEXT = Type("string")
+
+# By the position of the column.
+Types = dict[int, Type]
+# For each column, narrowest first: a type, and the SQL aggregate that says whether all values have it.
+Checks = dict[int, dict[Type, str]]
+
+
+def type_of(data_type: DataType) -> Type:
+    """One of Spark's types, with every kind of string as plain text."""
+    return _TEXT if data_type.typeName() in ("string", "char", "varchar") else Type(data_type.jsonValue())
 
 
 class Table:
@@ -86,14 +96,15 @@ class Table:
                     f"The schema has {len(schema)} columns, but {self.name} has {len(self.columns)}"
                 )
             self.columns = list(schema.names)
-            return {position: type_json(field.dataType) for position, field in enumerate(schema)}
+            return {position: type_of(field.dataType) for position, field in enumerate(schema)}
         positions = self.positions()
         if missing := [name for name in schema.names if self.fold(name) not in positions]:
             raise AnalysisException(f"`{missing[0]}` is not in {self.name}, which has {', '.join(self.columns)}")
-        return {positions[self.fold(field.name)]: type_json(field.dataType) for field in schema}
+        return {positions[self.fold(field.name)]: type_of(field.dataType) for field in schema}
 
     def _ask(self, request: str, types: Types) -> Any:
-        fields = [{"name": name, "type": types.get(at, "string")} for at, name in enumerate(self.columns)]
+        kinds = (types.get(position, _TEXT) for position in range(len(self.columns)))
+        fields = [{"name": "", "type": kind.json, "metadata": {"is_plain": kind.is_plain}} for kind in kinds]
         columns: Json = self._spelling | {"name": self.name, "columns": self.columns, "rows": self._text.sampled_rows}
         columns |= {"delimiter": self.delimiter, "null_value": self._null_value}
         return _native.call({"csv": {request: {"columns": columns, "schema": {"fields": fields}}}})["value"]
@@ -103,12 +114,10 @@ class Table:
         found = self._ask("candidates", preferred)
         for note in filter(None, (found[position]["note"] for position in positions)):
             warnings.warn(note, stacklevel=4)
-        # Of two checks for one type, the first is the preferred type's.
-        checks: Checks = {position: {} for position in positions}
-        for position in positions:
-            for name, check in found[position]["checks"]:
-                checks[position].setdefault(name, check)
-        return checks
+        return {
+            position: {Type(check["data_type"], check["is_plain"]): check["sql"] for check in found[position]["checks"]}
+            for position in positions
+        }
 
     def check(self, aggregates: Sequence[str]) -> list[bool | None]:
         """Runs checks over every row. One gives None if its column is empty."""

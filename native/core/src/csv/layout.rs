@@ -1,7 +1,7 @@
 //! Finds the delimiter, the title and the header in the start of a file.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -139,10 +139,17 @@ struct Start<'a> {
 }
 
 impl Start<'_> {
-    fn dialect(&self, delimiter: char) -> Dialect {
+    fn has_backslash_escapes(&self, delimiter: char) -> bool {
         // Where quotes are doubled, a backslash and a quote can only end a value or precede another quote.
         let continues = |rest: &str| !rest.is_empty() && !rest.starts_with([delimiter, '"', '\r', '\n']);
-        let detected = || if self.text.split("\\\"").skip(1).any(continues) { '\\' } else { '"' };
+        // `"5\""` is whole only with backslash escapes, and `"C:\"` only without.
+        let telling = || self.text.split(self.terminator).filter(|line| line.matches("\\\"").count() % 2 == 1);
+        let unpaired = telling().filter(|line| line.contains("\\\"\"") && line.matches('"').count() % 2 == 1).count();
+        self.text.split("\\\"").skip(1).any(continues) || 2 * unpaired > telling().count()
+    }
+
+    fn dialect(&self, delimiter: char) -> Dialect {
+        let detected = || if self.has_backslash_escapes(delimiter) { '\\' } else { '"' };
         let escape = self.options.escape.as_ref().and_then(|given| given.chars().next()).unwrap_or_else(detected);
         let mut lines = self.text.split(self.terminator).take(MAX_TITLE_ROWS);
         let padded = lines.any(|line| is_padded(line, delimiter));
@@ -249,12 +256,12 @@ fn resembles_data(first: &[String], rows: &[Vec<String>]) -> bool {
 /// Spark's `_c0` for a missing name, and `name_2` for a repeated one.
 fn unique_names<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Vec<String> {
     let written: HashSet<_> = names.clone().map(str::to_lowercase).collect();
-    let mut taken = HashSet::new();
+    let (mut taken, mut last_numbers) = (HashSet::new(), HashMap::new());
     let unique = |(position, name): (usize, &str)| {
         let stem = if name.is_empty() { format!("_c{position}") } else { name.to_string() };
-        let (mut unique, mut number) = (stem.clone(), 1);
+        let (mut unique, number) = (stem.clone(), last_numbers.entry(stem.to_lowercase()).or_insert(1));
         while (unique != name && written.contains(&unique.to_lowercase())) || !taken.insert(unique.to_lowercase()) {
-            number += 1;
+            *number += 1;
             unique = format!("{stem}_{number}");
         }
         unique

@@ -14,6 +14,8 @@ use crate::job::sql_text;
 use crate::{Error, Result};
 
 const BROKEN: &str = "_firesteel_broken";
+/// NULL, unless computing it fails the job.
+const REFUSAL: &str = "_firesteel_refusal";
 const POSITION: &str = "_firesteel_position";
 /// What the parser gives for an empty field without quotes. It is a noncharacter, so no text holds it.
 const NOTHING: &str = "\u{fdd0}";
@@ -88,6 +90,7 @@ impl Scan {
         // `""` is a value: it is how a writer keeps an empty string from being an empty row.
         let is_row = format!("{has_value} OR array_contains(array({}), '')", fields.join(", "));
         steps.push(Step::Where(self.guard(&fields, encoding, if self.keep_empty_rows { "true" } else { &is_row })));
+        steps.push(Step::Set(REFUSAL.into(), format!("string(IF({BROKEN} IS NULL, NULL, {}))", self.broken_row())));
         let values = (0..layout.columns.len()).map(|position| self.value(&fields, position, encoding)).collect();
         let fields = fields.into_iter().chain([BROKEN.into()]).collect();
         let can_split = !is_numbered && (encoding == UTF_8 || encoding.is_single_byte());
@@ -202,7 +205,7 @@ impl Scan {
             value = format!("nullif({value}, {})", sql_text(null));
         }
         // Checked here too, or a filter that Spark moves ahead of the guard could discard a broken row unseen.
-        format!("IF({BROKEN} IS NULL, {value}, {})", self.broken_row())
+        format!("coalesce({REFUSAL}, {value})")
     }
 }
 

@@ -35,10 +35,26 @@ pub struct Columns {
 
 #[derive(Serialize)]
 pub struct Candidates {
-    /// Narrowest first: a type in Spark's JSON, and the SQL aggregate that says whether every value has it.
-    checks: Vec<(Value, String)>,
+    /// Narrowest first.
+    checks: Vec<Check>,
     /// Why a column that looks typed is not.
     note: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Check {
+    /// In Spark's JSON.
+    data_type: Value,
+    /// It passes only values that a bare cast reads. The SQL for other spellings is many times longer and slower.
+    is_plain: bool,
+    /// The aggregate that says whether every value has the type.
+    sql: String,
+}
+
+impl Check {
+    fn new(field: Field, is_plain: bool, sql: String) -> Self {
+        Self { data_type: Value::from(Schema::new([field]))["fields"][0]["type"].take(), is_plain, sql }
+    }
 }
 
 /// The one thing that all the evidence says.
@@ -54,6 +70,10 @@ fn evident_order(value: &str) -> Option<bool> {
 
 fn is_number(data_type: &DataType) -> bool {
     data_type.is_float() || data_type.decimal_shape().is_some()
+}
+
+fn is_time(data_type: &DataType) -> bool {
+    matches!(data_type, DataType::Date | DataType::Timestamp | DataType::TimestampNtz)
 }
 
 /// The column without the spaces around its values.
@@ -109,7 +129,10 @@ impl Columns {
     fn parse(&self, column: usize, field: &Field) -> Result<String> {
         let (text, values, data_type) = (trimmed(column), self.values(column), &field.data_type);
         Ok(match data_type {
-            DataType::Date | DataType::Timestamp | DataType::TimestampNtz => match &self.date_format {
+            _ if field.metadata.get("is_plain") == Some(&Value::Bool(true)) => {
+                format!("try_cast(c{column} AS {data_type})")
+            }
+            _ if is_time(data_type) => match &self.date_format {
                 None => dates::parse(&text, &values, self.date_order(column, &values)?, data_type),
                 Some(format) => {
                     let parsed = format!("try_to_timestamp({text}, {})", sql_text(format));
@@ -141,7 +164,7 @@ impl Columns {
             }
             let before = format!("Column `{}` of {} holds \"", self.columns[column], self.name);
             let advice = match field.data_type {
-                DataType::Date | DataType::Timestamp | DataType::TimestampNtz => "day_first, date_format or null_value",
+                _ if is_time(&field.data_type) => "day_first, date_format or null_value",
                 DataType::Boolean => "null_value",
                 _ => "decimal or null_value",
             };
@@ -154,32 +177,53 @@ impl Columns {
 
     /// The types that each column may have, starting with the one in `preferred` unless that is a string.
     pub fn candidates(&self, preferred: &Schema) -> Result<Vec<Candidates>> {
-        let of_column = |(column, field): (usize, &Field)| {
-            let first = (field.data_type != DataType::String).then(|| (field.clone(), "true".to_string()));
-            let check = |(field, condition): (Field, String)| {
-                let (text, parsed) = (trimmed(column), self.parse(column, &field)?);
-                let json = Value::from(Schema::new([field]))["fields"][0]["type"].take();
-                Ok((json, format!("bool_and(IF({text} <> '', {condition} AND {parsed} IS NOT NULL, NULL))")))
-            };
-            let plausible =
-                self.plausible(column).into_iter().map(|(found, condition)| (Field::new("", found), condition));
-            let is_preferred = first.is_some();
-            // A wider type must still compare with the preferred one: a spreadsheet's day number is not a date.
-            let is_time =
-                |kind: &DataType| matches!(kind, DataType::Date | DataType::Timestamp | DataType::TimestampNtz);
-            let is_akin = |kind: &DataType| match &field.data_type {
-                DataType::String => true,
-                wanted if is_number(wanted) => is_number(kind),
-                wanted => is_time(wanted) && is_time(kind),
-            };
-            let plausible = plausible.filter(|(found, _)| is_akin(&found.data_type));
-            match first.into_iter().chain(plausible).map(check).collect() {
-                Ok(checks) => Ok(Candidates { checks, note: None }),
-                Err(error) if is_preferred => Err(error),
-                Err(error) => Ok(Candidates { checks: Vec::new(), note: Some(format!("{error}. It is read as text")) }),
-            }
+        let of_column = |(column, field): (usize, &Field)| match self.checks(column, field) {
+            Ok(checks) => Ok(Candidates { checks, note: None }),
+            Err(error) if field.data_type != DataType::String => Err(error),
+            Err(error) => Ok(Candidates { checks: Vec::new(), note: Some(format!("{error}. It is read as text")) }),
         };
         preferred.fields.iter().enumerate().map(of_column).collect()
+    }
+
+    fn checks(&self, column: usize, preferred: &Field) -> Result<Vec<Check>> {
+        let check = |field: Field, condition: &str| {
+            let (text, parsed) = (trimmed(column), self.parse(column, &field)?);
+            let sql = format!("bool_and(IF({text} <> '', {condition} AND {parsed} IS NOT NULL, NULL))");
+            Ok(Check::new(field, false, sql))
+        };
+        let (wanted, mut plausible) = (&preferred.data_type, self.plausible(column));
+        let first = if *wanted == DataType::String {
+            plausible.first().and_then(|(data_type, _)| self.plain_check(column, data_type)).map(Ok)
+        } else {
+            // A wider type must still compare with the preferred one: a spreadsheet's day number is not a date.
+            plausible
+                .retain(|(found, _)| found != wanted && [is_number, is_time].iter().any(|is| is(found) && is(wanted)));
+            Some(check(preferred.clone(), "true"))
+        };
+        let others = plausible.into_iter().map(|(found, condition)| check(Field::new("", found), &condition));
+        first.into_iter().chain(others).collect()
+    }
+
+    fn plain_check(&self, column: usize, data_type: &DataType) -> Option<Check> {
+        const MOMENT: &str = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d{1,6})?";
+        let values = self.values(column);
+        let shape = match data_type {
+            DataType::Long => r"-?(0|[1-9]\d*)".into(),
+            DataType::Double if self.decimal_mark(column, &values).ok()? != Some(',') => {
+                r"-?(?!0\d)(\d{1,15}|(?![\d.]{19})\d+\.\d+)([eE][-+]?\d\d?)?".into()
+            }
+            _ if self.date_format.is_some() => return None,
+            DataType::Date => r"\d{4}-\d\d-\d\d".into(),
+            DataType::TimestampNtz => MOMENT.into(),
+            DataType::Timestamp => format!(r"{MOMENT}(Z|[-+]\d\d:\d\d)"),
+            _ => return None,
+        };
+        let looks_plain = |value: &&str| value.parse::<f64>().is_ok() || value.as_bytes().get(4) == Some(&b'-');
+        let (text, shape) = (format!("c{column}"), sql_text(&format!(r"^{shape}\z")));
+        let sql = format!(
+            "bool_and(IF({text} <> '', {text} RLIKE {shape} AND try_cast({text} AS {data_type}) IS NOT NULL, NULL))"
+        );
+        values.iter().all(looks_plain).then(|| Check::new(Field::new("", data_type.clone()), true, sql))
     }
 
     /// The types that the sample leaves open, each with what a value must meet besides being of the type.
