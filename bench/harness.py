@@ -66,8 +66,11 @@ def timed(job: Callable[[], Any]) -> tuple[float, Any]:
 
 def best_time(job: Callable[[], Any], first: float, runs: int) -> float:
     """The best of the first run and ``runs`` more. A short job runs more often, to warm the JVM up as much."""
-    more = runs if first > 2 else 3 * runs if first > 0.5 else 10 * runs
-    return min([first, *(timed(job)[0] for _ in range(more))])
+    best, done = first, 0
+    # By the best time so far, since the first job of a session is slow however short it is.
+    while done < (runs if best > 2 else 3 * runs if best > 0.5 else 10 * runs):
+        best, done = min(best, timed(job)[0]), done + 1
+    return best
 
 
 def run(spark: SparkSession, cases: Iterable[Case], runs: int, with_peers: bool) -> bool:
