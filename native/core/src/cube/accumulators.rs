@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::convert::identity;
 
 use bytemuck::{Pod, bytes_of, cast_slice, pod_read_unaligned};
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ pub trait Accumulator: Send + Sync {
     /// Adds empty states until there are `cells`.
     fn grow(&mut self, cells: usize);
 
-    /// Adds each value to its cell. No value is NULL, except for [`Kind::Rows`].
+    /// Adds each value to its cell. No value is NULL, unless [`Kind::sees_nulls`].
     fn update(&mut self, cells: &[u32], values: &Column);
 
     /// Adds each exported state to its cell.
@@ -33,8 +34,8 @@ pub trait Accumulator: Send + Sync {
 pub enum Kind {
     /// `i64`, with NULLs counted.
     Rows,
-    /// `i64`.
-    Count,
+    /// `i64`. Values are counted as the rows less the NULLs, which costs nothing in a column without any.
+    Nulls,
     /// `i64`.
     CountTrue,
     /// `i128`, which no number of rows can overflow.
@@ -64,31 +65,50 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub fn accumulator(self) -> Box<dyn Accumulator> {
-        fn each<S>(lift: impl Fn(i64) -> S) -> impl Fn(&Column) -> Vec<S> {
-            move |column| column.words().iter().map(|word| lift(*word)).collect()
-        }
-        let words = |column: &Column| column.words().into_owned();
+    pub fn sees_nulls(self) -> bool {
+        matches!(self, Self::Rows | Self::Nulls)
+    }
+
+    /// Whether a value that a cell has seen before can be skipped, and that is worth finding out.
+    pub fn skips_repeats(self) -> bool {
+        matches!(self, Self::LeastBytes | Self::GreatestBytes)
+    }
+
+    /// How many 64-bit words an exported state is, if it is made of them.
+    pub fn words(self) -> Option<usize> {
         match self {
-            Self::Rows | Self::Count => fold(0i64, |column| vec![1; column.len()], |a, b| a + b),
-            Self::CountTrue => fold(0, words, |a, b| a + b),
-            Self::IntegerSum => fold(0, each(i128::from), |a, b| a + b),
-            Self::WideSum => {
-                let halves = |value: i128| [value >> 64, i128::from(value as u64)];
-                let lift = move |all: &Column| (0..all.len()).map(|row| halves(wide_decimal(all.bytes(row)))).collect();
-                fold([0; 2], lift, |a, b| [a[0] + b[0], a[1] + b[1]])
-            }
-            Self::FloatSum => fold(0.0, each(word_float), |a, b| a + b),
+            Self::LeastBytes | Self::GreatestBytes | Self::Sketch { .. } => None,
+            Self::IntegerSum => Some(2),
+            Self::Moments { .. } => Some(3),
+            Self::WideSum => Some(4),
+            Self::Rows | Self::Nulls | Self::CountTrue | Self::FloatSum => Some(1),
+            Self::Least | Self::Greatest | Self::BitAnd | Self::BitOr | Self::BitXor => Some(1),
+        }
+    }
+
+    pub fn accumulator(self) -> Box<dyn Accumulator> {
+        match self {
+            Self::Rows => fold(0i64, |column| vec![(); column.len()].into(), |()| 1, |a, b| a + b),
+            Self::Nulls => fold(0, |column| column.null_flags().into(), identity, |a, b| a + b),
+            Self::CountTrue => fold(0, Column::words, identity, |a, b| a + b),
+            Self::IntegerSum => fold(0, Column::words, i128::from, |a, b| a + b),
+            Self::WideSum => fold(
+                [0; 2],
+                |column| (0..column.len()).map(|row| wide_decimal(column.bytes(row))).collect(),
+                |value| [value >> 64, i128::from(value as u64)],
+                |a, b| [a[0] + b[0], a[1] + b[1]],
+            ),
+            Self::FloatSum => fold(0.0, Column::words, word_float, |a, b| a + b),
             Self::Moments { of_floats } => {
                 let alone = |value: f64| [1.0, value, if value.is_finite() { 0.0 } else { f64::NAN }];
-                let lift = each(move |word| alone(if of_floats { word_float(word) } else { word as f64 }));
-                fold([0.0; 3], lift, merge_moments)
+                let lift = move |word| alone(if of_floats { word_float(word) } else { word as f64 });
+                fold([0.0; 3], Column::words, lift, merge_moments)
             }
-            Self::Least => fold(i64::MAX, words, i64::min),
-            Self::Greatest => fold(i64::MIN, words, i64::max),
-            Self::BitAnd => fold(-1, words, |a, b| a & b),
-            Self::BitOr => fold(0, words, |a, b| a | b),
-            Self::BitXor => fold(0, words, |a, b| a ^ b),
+            Self::Least => fold(i64::MAX, Column::words, identity, i64::min),
+            Self::Greatest => fold(i64::MIN, Column::words, identity, i64::max),
+            Self::BitAnd => fold(-1, Column::words, identity, |a, b| a & b),
+            Self::BitOr => fold(0, Column::words, identity, |a, b| a | b),
+            Self::BitXor => fold(0, Column::words, identity, |a, b| a ^ b),
             Self::LeastBytes => Box::new(Extremes::new(Ordering::Less)),
             Self::GreatestBytes => Box::new(Extremes::new(Ordering::Greater)),
             Self::Sketch { precision, of_floats } => Box::new(Sketches::new(precision, of_floats)),
@@ -111,26 +131,41 @@ pub fn records<S: Pod>(bytes: &[u8]) -> impl ExactSizeIterator<Item = S> {
     bytes.chunks_exact(size_of::<S>()).map(pod_read_unaligned)
 }
 
-/// A state of fixed size: `lift` makes one of each value, and `combine` makes one of two.
-struct Fold<S, L, C> {
+type Read<V> = fn(&Column) -> Cow<'_, [V]>;
+
+/// A state of fixed size: `lift` makes one of each value that `read` finds, and `combine` makes one of two.
+struct Fold<S, V: Clone, L, C> {
     states: Vec<S>,
     empty: S,
+    read: Read<V>,
     lift: L,
     combine: C,
 }
 
-fn fold<S: Pod + Send + Sync>(
+fn fold<S: Pod + Send + Sync, V: Copy + 'static>(
     empty: S,
-    lift: impl Fn(&Column) -> Vec<S> + Send + Sync + 'static,
+    read: Read<V>,
+    lift: impl Fn(V) -> S + Send + Sync + 'static,
     combine: impl Fn(S, S) -> S + Send + Sync + 'static,
 ) -> Box<dyn Accumulator> {
-    Box::new(Fold { states: Vec::new(), empty, lift, combine })
+    Box::new(Fold { states: Vec::new(), empty, read, lift, combine })
 }
 
-impl<S, L, C> Accumulator for Fold<S, L, C>
+fn add_to_cells<S: Copy>(states: &mut [S], cells: &[u32], more: impl Iterator<Item = S>, combine: impl Fn(S, S) -> S) {
+    match states {
+        [only] => *only = more.fold(*only, combine),
+        states => cells.iter().zip(more).for_each(|(cell, more)| {
+            let state = &mut states[*cell as usize];
+            *state = combine(*state, more);
+        }),
+    }
+}
+
+impl<S, V, L, C> Accumulator for Fold<S, V, L, C>
 where
     S: Pod + Send + Sync,
-    L: Fn(&Column) -> Vec<S> + Send + Sync,
+    V: Copy,
+    L: Fn(V) -> S + Send + Sync,
     C: Fn(S, S) -> S + Send + Sync,
 {
     fn grow(&mut self, cells: usize) {
@@ -140,17 +175,12 @@ where
     }
 
     fn update(&mut self, cells: &[u32], values: &Column) {
-        self.merge(cells, cast_slice(&(self.lift)(values)));
+        let values = (self.read)(values);
+        add_to_cells(&mut self.states, cells, values.iter().map(|value| (self.lift)(*value)), &self.combine);
     }
 
     fn merge(&mut self, cells: &[u32], states: &[u8]) {
-        match self.states.as_mut_slice() {
-            [only] => *only = records(states).fold(*only, &self.combine),
-            own => cells.iter().zip(records(states)).for_each(|(cell, state)| {
-                let own = &mut own[*cell as usize];
-                *own = (self.combine)(*own, state);
-            }),
-        }
+        add_to_cells(&mut self.states, cells, records(states), &self.combine);
     }
 
     fn export(&self, cells: &[u32], output: &mut Vec<u8>) {
@@ -180,6 +210,15 @@ pub fn optional_bytes(mut states: &[u8]) -> impl Iterator<Item = Option<&[u8]>> 
     })
 }
 
+/// Most values differ in their first bytes, which are compared without a call.
+#[inline]
+fn compare(a: &[u8], b: &[u8]) -> Ordering {
+    match (a.first_chunk(), b.first_chunk()) {
+        (Some(a), Some(b)) if a != b => u64::from_be_bytes(*a).cmp(&u64::from_be_bytes(*b)),
+        _ => a.cmp(b),
+    }
+}
+
 /// The least or the greatest bytes.
 struct Extremes {
     wanted: Ordering,
@@ -198,7 +237,7 @@ impl Extremes {
     #[inline]
     fn offer(&mut self, cell: u32, value: &[u8]) {
         let state = &mut self.states[cell as usize];
-        if state.as_deref().is_none_or(|best| value.cmp(best) == self.wanted) {
+        if state.as_deref().is_none_or(|best| compare(value, best) == self.wanted) {
             self.value_bytes += value.len();
             self.value_bytes -= state.replace(value.into()).map_or(0, |previous| previous.len());
         }

@@ -81,7 +81,7 @@ impl Table {
 
     /// Counts the cells that agree on the keys that are `kept`.
     pub fn count(&self, kept: impl Fn(usize) -> bool, radices: &[usize]) -> Self {
-        let (mut coarser, cells) = self.regroup(kept, radices, vec![Kind::Count]);
+        let (mut coarser, cells) = self.regroup(kept, radices, vec![Kind::Rows]);
         for cells in cells.chunks(CHUNK_CELLS) {
             coarser.states[0].merge(cells, bytemuck::cast_slice(&[1i64; CHUNK_CELLS][..cells.len()]));
         }
@@ -115,9 +115,18 @@ impl Cells {
     /// Finds or adds the cell of each row.
     pub fn place(&mut self, keys: &[Column], rows: usize) -> Vec<u32> {
         let numbered = self.table.keys.iter().zip(keys).map(|(key, column)| self.numberings[*key].number(column));
-        let codes: Vec<_> = numbered.collect();
-        self.fit_index();
-        let cells = self.table.place(&mut self.index, &codes, 0..rows);
+        let mut codes: Vec<_> = numbered.collect();
+        let cells = if let [key] = self.table.keys[..] {
+            // The codes of a single key can be the cells.
+            let (before, after) = (self.table.len, self.numberings[key].len());
+            make_room(&mut self.table.codes[0], after - before);
+            self.table.codes[0].extend(before as u32..after as u32);
+            self.table.len = after;
+            codes.swap_remove(0)
+        } else {
+            self.fit_index();
+            self.table.place(&mut self.index, &codes, 0..rows)
+        };
         self.table.grow_states();
         self.arrivals += rows;
         cells

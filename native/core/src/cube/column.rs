@@ -19,7 +19,13 @@ use crate::schema::{list_of, struct_of};
 use crate::{Error, Result};
 
 /// The word of -0.0, which sorts just below 0.0 and groups with it.
-pub const NEGATIVE_ZERO: i64 = -1;
+const NEGATIVE_ZERO: i64 = -1;
+
+/// The word that stands for all those that group with `word`.
+#[inline]
+pub fn grouped_word(word: i64, is_float: bool) -> i64 {
+    if is_float && word == NEGATIVE_ZERO { 0 } else { word }
+}
 
 /// Flips the bits of negative floats, so that they sort as integers. It is its own inverse.
 fn flip(bits: i64) -> i64 {
@@ -202,6 +208,13 @@ impl Column {
             rows.truncate(kept);
         }
         rows
+    }
+
+    /// 1 for each row that is NULL and 0 for the others, or nothing if there is no NULL.
+    pub fn null_flags(&self) -> Vec<i64> {
+        let picks = self.picks.as_deref().filter(|_| self.has_nulls).unwrap_or_default();
+        let null = self.values.len() as u32;
+        picks.iter().map(|pick| i64::from(*pick == null)).collect()
     }
 
     /// The words of a column that has no NULLs.

@@ -19,6 +19,13 @@ pub enum Slot {
     Distinct(usize),
 }
 
+/// The states that together count a source's values.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Presence {
+    pub rows: Slot,
+    pub nulls: Slot,
+}
+
 /// A kind of cell. With `n` grouping keys, key `n` is the grouping id and later keys are values being counted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Lane {
@@ -65,6 +72,14 @@ impl Design {
         }))
     }
 
+    pub fn add_presence(&mut self, source: usize) -> Presence {
+        let route = &self.sources[source];
+        let is_list = |depth| matches!(self.field_at(&route[..depth]).data_type, DataType::Array(_) | DataType::Map(_));
+        let is_repeated = (1..route.len()).any(is_list);
+        let rows = self.add_state(Kind::Rows, Some(source).filter(|_| is_repeated));
+        Presence { rows, nulls: self.add_state(Kind::Nulls, Some(source)) }
+    }
+
     pub fn add_distinct(&mut self, sources: Vec<usize>) -> Slot {
         Slot::Distinct(position_or_push(&mut self.distincts, sources))
     }
@@ -77,7 +92,10 @@ impl Design {
     }
 
     pub fn field(&self, source: usize) -> &Field {
-        let route = &self.sources[source];
+        self.field_at(&self.sources[source])
+    }
+
+    fn field_at(&self, route: &[usize]) -> &Field {
         route[1..].iter().fold(&self.input.fields[route[0]], |field, child| field.data_type.children()[*child].1)
     }
 
@@ -104,7 +122,7 @@ impl Design {
         let states = self.states.iter().map(|(kind, _)| *kind);
         match lane {
             Lane::Finest => states.collect(),
-            Lane::Results => states.chain(self.distincts.iter().map(|_| Kind::Count)).collect(),
+            Lane::Results => states.chain(self.distincts.iter().map(|_| Kind::Rows)).collect(),
             Lane::Values(_) | Lane::GroupedValues(_) => Vec::new(),
         }
     }

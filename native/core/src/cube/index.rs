@@ -5,12 +5,12 @@
 
 use std::ops::Range;
 
-use hashbrown::HashMap;
+use super::hashes::{Hashes, mix};
 
 enum Lookup {
     /// By integer, the number plus one.
     Direct(Vec<u32>),
-    Hashed(HashMap<u64, u32>),
+    Hashed(Hashes),
 }
 
 struct Level {
@@ -35,7 +35,7 @@ impl Index {
         let level = |keys, space: u64| {
             let lookup = match space <= direct_limit as u64 {
                 true => Lookup::Direct(vec![0; space as usize]),
-                false => Lookup::Hashed(HashMap::with_capacity(expected)),
+                false => Lookup::Hashed(Hashes::with_capacity(expected)),
             };
             Level { keys, lookup, count: 0 }
         };
@@ -58,7 +58,7 @@ impl Index {
     pub fn held_bytes(&self) -> usize {
         let bytes = |level: &Level| match &level.lookup {
             Lookup::Direct(numbers) => 4 * numbers.len(),
-            Lookup::Hashed(numbers) => numbers.allocation_size(),
+            Lookup::Hashed(numbers) => numbers.held_bytes(),
         };
         self.levels.iter().map(bytes).sum()
     }
@@ -68,21 +68,21 @@ impl Index {
         let (mut cells, mut fresh) = (vec![0u32; rows.len()], Vec::new());
         for level in &mut self.levels {
             let digits = level.keys.clone().map(|key| (&codes[key].as_ref()[rows.clone()], self.radices[key]));
-            fresh.clear();
-            let mut begin = |row: usize| {
-                fresh.push((rows.start + row) as u32);
-                level.count += 1;
-                level.count - 1
-            };
             match &mut level.lookup {
                 Lookup::Direct(numbers) => {
                     for (digits, radix) in digits {
                         cells.iter_mut().zip(digits).for_each(|(key, digit)| *key = *key * radix as u32 + digit);
                     }
-                    for (row, cell) in cells.iter_mut().enumerate() {
-                        let number = &mut numbers[*cell as usize];
+                    // Read first, without a branch, so that the waits for memory overlap.
+                    let keys = std::mem::take(&mut cells);
+                    cells = keys.iter().map(|key| numbers[*key as usize].wrapping_sub(1)).collect();
+                    fresh.clear();
+                    for (row, cell) in cells.iter_mut().enumerate().filter(|(_, cell)| **cell == u32::MAX) {
+                        let number = &mut numbers[keys[row] as usize];
                         if *number == 0 {
-                            *number = begin(row) + 1;
+                            fresh.push(row as u32);
+                            level.count += 1;
+                            *number = level.count;
                         }
                         *cell = *number - 1;
                     }
@@ -92,18 +92,20 @@ impl Index {
                     for (digits, radix) in digits {
                         keys.iter_mut().zip(digits).for_each(|(key, digit)| *key = *key * radix as u64 + *digit as u64);
                     }
-                    for (row, (cell, key)) in cells.iter_mut().zip(keys).enumerate() {
-                        *cell = *numbers.entry(key).or_insert_with(|| begin(row));
-                    }
+                    keys.iter_mut().for_each(|key| *key = mix(*key));
+                    (cells, fresh) = numbers.number(&keys, |_, _, _| true);
                 }
             }
         }
+        fresh.iter_mut().for_each(|row| *row += rows.start as u32);
         (cells, fresh)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::HashMap;
+
     use rand::prelude::*;
 
     use super::*;

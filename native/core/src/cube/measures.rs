@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::accumulators::{Kind, optional_bytes, records};
 use super::cells::Table;
 use super::column::{Values, is_word};
-use super::design::{Design, Slot, obstacle_to_comparing};
+use super::design::{Design, Presence, Slot, obstacle_to_comparing};
 use super::sketch::{estimate, precision_for};
 use crate::arrays::longs;
 use crate::schema::{DataType, Field};
@@ -87,22 +87,23 @@ pub enum Overflow {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Measure {
     Count(Slot),
+    Present(Presence),
     Estimate(Slot),
     /// A state that is a value of the result's type, where there was any value.
     Word {
         state: Slot,
-        count: Slot,
+        count: Presence,
     },
     Bytes(Slot),
     Sum {
         sum: Slot,
-        count: Slot,
+        count: Presence,
         overflow: Overflow,
     },
     /// `shape` is the precision and scale of a decimal argument.
     Average {
         sum: Slot,
-        count: Slot,
+        count: Presence,
         overflow: Overflow,
         shape: Option<(u8, i8)>,
     },
@@ -140,26 +141,28 @@ impl Measure {
             None => of_floats.then_some(Kind::FloatSum),
         };
         let shape = data_type.decimal_shape().filter(|_| !data_type.is_integer());
-        let mut state = |kind| design.add_state(kind, Some(source));
-        let mut word = |kind| Self::Word { state: state(kind), count: state(Kind::Count) };
+        let state = |design: &mut Design, kind| design.add_state(kind, Some(source));
         Some(match function {
             Function::Extreme { greatest } if is_comparable => Self::extreme(design, source, greatest),
-            Function::OfBooleans(kind) if is_boolean => word(kind),
-            Function::OfBits(kind) if data_type.is_integer() => word(kind),
-            Function::Count => Self::Count(state(Kind::Count)),
-            Function::CountIf if is_boolean => Self::Count(state(Kind::CountTrue)),
+            Function::OfBooleans(kind) if is_boolean => Self::word(design, source, kind),
+            Function::OfBits(kind) if data_type.is_integer() => Self::word(design, source, kind),
+            Function::Count => Self::Present(design.add_presence(source)),
+            Function::CountIf if is_boolean => Self::Count(state(design, Kind::CountTrue)),
             Function::Sum { is_try } => {
-                Self::Sum { sum: state(sum?), count: state(Kind::Count), overflow: overflow(is_try) }
+                Self::Sum { sum: state(design, sum?), count: design.add_presence(source), overflow: overflow(is_try) }
             }
-            Function::Average { is_try } => {
-                Self::Average { sum: state(sum?), count: state(Kind::Count), overflow: overflow(is_try), shape }
-            }
+            Function::Average { is_try } => Self::Average {
+                sum: state(design, sum?),
+                count: design.add_presence(source),
+                overflow: overflow(is_try),
+                shape,
+            },
             Function::Variance { of_sample, as_deviation } if of_floats || data_type.is_integer() => {
-                Self::Variance { moments: state(Kind::Moments { of_floats }), of_sample, as_deviation }
+                Self::Variance { moments: state(design, Kind::Moments { of_floats }), of_sample, as_deviation }
             }
             Function::ApproximateCount if is_comparable => {
                 match precision_for(call.deviation.unwrap_or(DEFAULT_DEVIATION)) {
-                    Some(precision) => Self::Estimate(state(Kind::Sketch { precision, of_floats })),
+                    Some(precision) => Self::Estimate(state(design, Kind::Sketch { precision, of_floats })),
                     None => Self::Count(design.add_distinct(vec![source])),
                 }
             }
@@ -168,21 +171,23 @@ impl Measure {
     }
 
     pub fn extreme(design: &mut Design, source: usize, greatest: bool) -> Self {
-        let is_word = is_word(&design.field(source).data_type.physical());
-        let mut state = |kind| design.add_state(kind, Some(source));
-        if is_word {
-            Self::Word { state: state(if greatest { Kind::Greatest } else { Kind::Least }), count: state(Kind::Count) }
-        } else {
-            Self::Bytes(state(if greatest { Kind::GreatestBytes } else { Kind::LeastBytes }))
+        if is_word(&design.field(source).data_type.physical()) {
+            return Self::word(design, source, if greatest { Kind::Greatest } else { Kind::Least });
         }
+        Self::Bytes(design.add_state(if greatest { Kind::GreatestBytes } else { Kind::LeastBytes }, Some(source)))
+    }
+
+    fn word(design: &mut Design, source: usize, kind: Kind) -> Self {
+        Self::Word { state: design.add_state(kind, Some(source)), count: design.add_presence(source) }
     }
 
     /// The measure's values, of the type of `field`.
     pub fn evaluate(&self, cells: &Selection, field: &Field) -> Result<ArrayRef> {
         let physical = field.data_type.physical();
-        let present = |count: Slot| Some(cells.read::<i64>(count).iter().map(|n| *n > 0).collect::<NullBuffer>());
+        let present = |count: Presence| Some(cells.counts(count).iter().map(|n| *n > 0).collect::<NullBuffer>());
         match *self {
             Self::Count(count) => Ok(longs(cells.read(count))),
+            Self::Present(count) => Ok(longs(cells.counts(count))),
             Self::Estimate(sketch) => {
                 let registers = cells.states(sketch);
                 Ok(longs(registers.chunks_exact(registers.len() / cells.cells.len()).map(estimate)))
@@ -199,20 +204,20 @@ impl Measure {
                 Ok(Arc::new(Float64Array::new(cells.read(sum).into(), present(count))))
             }
             Self::Sum { sum, count, overflow } => {
-                exact(cells.exact_sums(sum), &cells.read(count), field, overflow, |sum, _| Some(sum))
+                exact(cells.exact_sums(sum), &cells.counts(count), field, overflow, |sum, _| Some(sum))
             }
             Self::Average { sum, count, shape: None, .. } => {
                 let sums = match cells.kind(sum) {
                     Kind::FloatSum => cells.read(sum),
                     _ => cells.read::<i128>(sum).into_iter().map(|sum| sum as f64).collect(),
                 };
-                let counts = cells.read::<i64>(count);
+                let counts = cells.counts(count);
                 Ok(doubles(sums.into_iter().zip(counts).map(|(sum, count)| (count > 0).then(|| sum / count as f64))))
             }
             Self::Average { sum, count, overflow, shape: Some(shape) } => {
                 let scale = field.data_type.decimal_shape().map_or(0, |(_, scale)| scale);
                 let average = |sum, count| decimal_average(sum, count, shape, scale);
-                exact(cells.exact_sums(sum), &cells.read(count), field, overflow, average)
+                exact(cells.exact_sums(sum), &cells.counts(count), field, overflow, average)
             }
             Self::Variance { moments, of_sample, as_deviation } => {
                 let variance = |[count, _, squares]: [f64; 3]| {
@@ -245,6 +250,10 @@ impl Selection<'_> {
 
     pub fn read<S: Pod>(&self, slot: Slot) -> Vec<S> {
         records(&self.states(slot)).collect()
+    }
+
+    fn counts(&self, Presence { rows, nulls }: Presence) -> Vec<i64> {
+        self.read::<i64>(rows).into_iter().zip(self.read::<i64>(nulls)).map(|(rows, nulls)| rows - nulls).collect()
     }
 
     fn exact_sums(&self, slot: Slot) -> Vec<i256> {

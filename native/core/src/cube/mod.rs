@@ -7,19 +7,21 @@
 //! ```
 //!
 //! When few tasks read the input and nothing is counted distinctly, they roll up their own cells and the first exchange
-//! goes. [`design`] says what is computed, [`numbering`] and [`index`] turn keys into cells, and [`accumulators`] keep
-//! their states.
+//! goes. [`design`] says what is computed, [`numbering`] and [`index`] turn keys into cells, [`accumulators`] keep their
+//! states, and [`wire`] writes them into blocks.
 
 mod accumulators;
 mod cells;
 mod column;
 mod design;
 mod groupings;
+mod hashes;
 mod inbox;
 mod index;
 mod lattice;
 mod measures;
 mod numbering;
+mod packing;
 mod profile;
 mod results;
 mod rollup;

@@ -2,68 +2,44 @@
 
 use std::sync::{Arc, Weak};
 
-use arrow::array::{Array, ArrayRef};
-use arrow::buffer::NullBuffer;
+use arrow::array::{ArrayRef, BinaryArray};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::datatypes::DataType as Arrow;
-use hashbrown::hash_table::{Entry, HashTable};
-use twox_hash::XxHash3_64;
 
-use super::column::{Column, NEGATIVE_ZERO, Values, gather, is_word, make_room};
+use super::column::{Column, Values, gather, grouped_word, is_word, make_room};
+use super::hashes::{Hashes, hash_bytes, mix, unmix};
 use crate::Result;
 
 const UNSEEN: u32 = u32::MAX;
-const NULL_HASH: u64 = 0x5bd1_e995_9e37_79b9;
+const PENDING: u32 = u32::MAX - 1;
 
-/// SplitMix64's finaliser. No two words share a hash.
-#[inline]
-pub fn mix(word: u64) -> u64 {
-    let word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    word ^ (word >> 31)
-}
-
-#[inline]
-pub fn hash_bytes(bytes: &[u8]) -> u64 {
-    XxHash3_64::oneshot(bytes)
-}
-
-/// The word that stands for all those that group with `word`.
-#[inline]
-pub fn grouped_word(word: i64, is_float: bool) -> i64 {
-    if is_float && word == NEGATIVE_ZERO { 0 } else { word }
-}
+/// That of the word 0, which is what then stands in a NULL's place.
+const NULL_HASH: u64 = 0;
 
 pub struct Numbering {
     physical: Arrow,
-    is_float: bool,
-    codes: HashTable<u32>,
-    /// By code, the same in every task.
-    hashes: Vec<u64>,
-    /// By code, the word, or where the value ends in `bytes`.
-    words: Vec<i64>,
+    /// By code, the same in every task. A word is kept only as its hash.
+    hashes: Hashes,
+    /// Where each code's value starts in `bytes`, and where the last one ends.
+    offsets: Vec<usize>,
     bytes: Vec<u8>,
     null: Option<u32>,
     /// The codes of the values that the last column picked from, as far as it picked them.
     translated: (Weak<Values>, Vec<u32>),
 }
 
-fn bytes_at<'a>(ends: &[i64], bytes: &'a [u8], code: u32) -> &'a [u8] {
-    let start = code.checked_sub(1).map_or(0, |previous| ends[previous as usize]);
-    &bytes[start as usize..ends[code as usize] as usize]
-}
-
 impl Numbering {
     pub fn new(physical: Arrow) -> Self {
-        let (codes, hashes, words, bytes, null, translated) = Default::default();
-        Self { is_float: physical.is_floating(), physical, codes, hashes, words, bytes, null, translated }
+        let (hashes, bytes, null, translated) = Default::default();
+        Self { physical, hashes, offsets: vec![0], bytes, null, translated }
     }
 
     pub fn len(&self) -> usize {
-        self.hashes.len()
+        self.hashes().len()
     }
 
     pub fn hashes(&self) -> &[u64] {
-        &self.hashes
+        self.hashes.known()
     }
 
     pub fn null(&self) -> Option<u32> {
@@ -75,21 +51,13 @@ impl Numbering {
     }
 
     pub fn held_bytes(&self) -> usize {
-        let by_code = 8 * (self.hashes.capacity() + self.words.capacity());
-        self.codes.allocation_size() + by_code + self.bytes.capacity() + 4 * self.translated.1.capacity()
+        let values = 8 * self.offsets.capacity() + self.bytes.capacity();
+        self.hashes.held_bytes() + values + 4 * self.translated.1.capacity()
     }
 
     pub fn number(&mut self, column: &Column) -> Vec<u32> {
         let values = &*column.values;
-        let most_new = column.len().min(values.len() + 1);
-        make_room(&mut self.hashes, most_new);
-        make_room(&mut self.words, most_new);
-        let Some(picks) = &column.picks else {
-            return match values {
-                Values::Words(words) => words.iter().map(|word| self.number_word(*word)).collect(),
-                Values::Bytes(bytes) => (0..bytes.len()).map(|row| self.number_bytes(bytes.value(row))).collect(),
-            };
-        };
+        let Some(picks) = &column.picks else { return self.number_some(values, values.len(), |row| row) };
         let (known, mut translated) = std::mem::take(&mut self.translated);
         if known.as_ptr() != Arc::as_ptr(&column.values) {
             translated.clear();
@@ -97,17 +65,19 @@ impl Numbering {
         }
         let mut codes = gather(&translated, picks);
         if codes.contains(&UNSEEN) {
-            for (code, pick) in codes.iter_mut().zip(picks).filter(|(code, _)| **code == UNSEEN) {
-                let pick = *pick as usize;
-                if translated[pick] == UNSEEN {
-                    translated[pick] = match values {
-                        _ if pick == values.len() => self.number_null(),
-                        Values::Words(words) => self.number_word(words[pick]),
-                        Values::Bytes(bytes) => self.number_bytes(bytes.value(pick)),
-                    };
-                }
-                *code = translated[pick];
+            if column.has_nulls && picks.contains(&(values.len() as u32)) {
+                translated[values.len()] = self.number_null();
             }
+            let mut unseen = Vec::new();
+            for pick in picks.iter().map(|pick| *pick as usize) {
+                if translated[pick] == UNSEEN {
+                    translated[pick] = PENDING;
+                    unseen.push(pick);
+                }
+            }
+            let numbered = self.number_some(values, unseen.len(), |row| unseen[row]);
+            unseen.iter().zip(numbered).for_each(|(pick, code)| translated[*pick] = code);
+            codes = gather(&translated, picks);
         }
         self.translated = (Arc::downgrade(&column.values), translated);
         codes
@@ -115,60 +85,69 @@ impl Numbering {
 
     pub fn number_null(&mut self) -> u32 {
         *self.null.get_or_insert_with(|| {
-            self.hashes.push(NULL_HASH);
-            self.words.push(self.bytes.len() as i64);
-            self.hashes.len() as u32 - 1
+            self.offsets.push(self.bytes.len());
+            self.hashes.number(&[NULL_HASH], |_, _, _| false).0[0]
         })
     }
 
-    #[inline]
     pub fn number_word(&mut self, word: i64) -> u32 {
-        let word = grouped_word(word, self.is_float);
-        let (hash, hashes) = (mix(word as u64), &self.hashes);
-        match self.codes.entry(hash, |code| hashes[*code as usize] == hash, |code| hashes[*code as usize]) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(slot) => {
-                let code = *slot.insert(self.words.len() as u32).get();
-                self.hashes.push(hash);
-                self.words.push(word);
-                code
-            }
+        self.number_words([word].into_iter())[0]
+    }
+
+    /// The codes of the values at `position(0)` to `position(count - 1)`.
+    fn number_some(&mut self, values: &Values, count: usize, position: impl Fn(usize) -> usize) -> Vec<u32> {
+        match values {
+            Values::Words(words) => self.number_words((0..count).map(|row| words[position(row)])),
+            Values::Bytes(bytes) => self.number_bytes(bytes, count, position),
         }
     }
 
-    #[inline]
-    fn number_bytes(&mut self, value: &[u8]) -> u32 {
-        let (hash, hashes) = (hash_bytes(value), &self.hashes);
-        let is_same = |code: &u32| hashes[*code as usize] == hash && bytes_at(&self.words, &self.bytes, *code) == value;
-        match self.codes.entry(hash, is_same, |code| hashes[*code as usize]) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(slot) => {
-                let code = *slot.insert(self.words.len() as u32).get();
-                make_room(&mut self.bytes, value.len());
-                self.bytes.extend_from_slice(value);
-                self.hashes.push(hash);
-                self.words.push(self.bytes.len() as i64);
-                code
-            }
-        }
+    fn number_words(&mut self, words: impl Iterator<Item = i64>) -> Vec<u32> {
+        let (is_float, null) = (self.physical.is_floating(), self.null.unwrap_or(UNSEEN));
+        let hashes: Vec<_> = words.map(|word| mix(grouped_word(word, is_float) as u64)).collect();
+        self.hashes.number(&hashes, |_, code, _| code != null).0
     }
 
-    pub fn values(&self, codes: &[u32]) -> Result<Values> {
-        if self.is_word() {
-            return Ok(Values::Words(gather(&self.words, codes).into()));
+    fn number_bytes(&mut self, values: &BinaryArray, count: usize, position: impl Fn(usize) -> usize) -> Vec<u32> {
+        let (stored, value) = (self.len(), |row: usize| values.value(position(row)));
+        let hashes: Vec<_> = (0..count).map(|row| hash_bytes(value(row))).collect();
+        let is_same = |row, code: u32, fresh: &[u32]| match code as usize {
+            new if new >= stored => value(row) == value(fresh[new - stored] as usize),
+            old => Some(code) != self.null && *value(row) == self.bytes[self.offsets[old]..self.offsets[old + 1]],
+        };
+        let (codes, fresh) = self.hashes.number(&hashes, is_same);
+        let fresh = fresh.iter().map(|row| value(*row as usize));
+        make_room(&mut self.offsets, fresh.len());
+        make_room(&mut self.bytes, fresh.clone().map(<[u8]>::len).sum());
+        for value in fresh {
+            self.bytes.extend_from_slice(value);
+            self.offsets.push(self.bytes.len());
         }
-        let values = codes.iter().map(|code| bytes_at(&self.words, &self.bytes, *code));
-        Values::from_bytes(values, codes.len() * self.bytes.len().div_ceil(self.len().max(1)))
+        codes
+    }
+
+    /// The value of a code, if [`Self::is_word`].
+    pub fn word(&self, code: u32) -> i64 {
+        unmix(self.hashes()[code as usize]) as i64
+    }
+
+    /// The value of a code, unless [`Self::is_word`].
+    pub fn bytes(&self, code: u32) -> &[u8] {
+        &self.bytes[self.offsets[code as usize]..self.offsets[code as usize + 1]]
     }
 
     /// How many bytes the values of these codes take.
     pub fn value_bytes(&self, codes: &[u32]) -> usize {
-        let length = |code: &u32| bytes_at(&self.words, &self.bytes, *code).len();
-        if self.is_word() { 8 * codes.len() } else { codes.iter().map(length).sum() }
+        if self.is_word() { 8 * codes.len() } else { codes.iter().map(|code| self.bytes(*code).len()).sum() }
     }
 
     pub fn decode(&self, codes: &[u32]) -> Result<ArrayRef> {
-        let nulls = self.null.map(|null| codes.iter().map(|code| *code != null).collect::<NullBuffer>());
-        self.values(codes)?.decode(&self.physical, nulls)
+        let nulls =
+            self.null.map(|null| NullBuffer::new(BooleanBuffer::collect_bool(codes.len(), |row| codes[row] != null)));
+        let values = match self.is_word() {
+            true => Values::Words(codes.iter().map(|code| self.word(*code)).collect()),
+            false => Values::from_bytes(codes.iter().map(|code| self.bytes(*code)), self.value_bytes(codes))?,
+        };
+        values.decode(&self.physical, nulls)
     }
 }

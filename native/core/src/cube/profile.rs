@@ -7,8 +7,7 @@ use arrow::compute::{interleave, take};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::accumulators::Kind;
-use super::design::{Design, Slot, Source, obstacle_to_comparing, position_or_push};
+use super::design::{Design, Presence, Slot, Source, obstacle_to_comparing, position_or_push};
 use super::groupings::Groupings;
 use super::measures::{Measure, Selection};
 use super::results::Shape;
@@ -93,8 +92,7 @@ struct Leaf {
     number: usize,
     name: String,
     type_name: String,
-    rows: Slot,
-    present: Slot,
+    presence: Presence,
     distinct: Slot,
     /// The place of its type in [`Statistics::types`], and its least and greatest value, if it has an order.
     extremes: Option<(usize, [Measure; 2])>,
@@ -129,8 +127,7 @@ impl Statistics {
             number: leaf.number.unwrap_or_default(),
             name: leaf.name.clone(),
             type_name: type_name(&leaf.field.data_type),
-            rows: design.add_state(Kind::Rows, Some(source)),
-            present: design.add_state(Kind::Count, Some(source)),
+            presence: design.add_presence(source),
             distinct: design.add_distinct(vec![source]),
             extremes,
         });
@@ -151,9 +148,9 @@ impl Statistics {
             Arc::new(Int32Array::from_iter_values(rows().map(|(leaf, _)| leaf.number as i32))),
             strings(rows().map(|(leaf, _)| Some(&leaf.name))),
             strings(rows().map(|(leaf, _)| Some(&leaf.type_name))),
-            longs(counts(|leaf| leaf.rows)),
+            longs(counts(|leaf| leaf.presence.rows)),
             longs(counts(|leaf| leaf.distinct)),
-            longs(counts(|leaf| leaf.rows).zip(counts(|leaf| leaf.present)).map(|(rows, present)| rows - present)),
+            longs(counts(|leaf| leaf.presence.nulls)),
         ]);
         let positions: Vec<_> = (0..self.len()).flat_map(|leaf| (0..count).map(move |group| (leaf, group))).collect();
         for (place, field) in self.types.fields.iter().enumerate() {

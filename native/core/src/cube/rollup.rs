@@ -37,7 +37,7 @@ impl Rolling {
     /// Gathers about `bytes` of cells, or the rest.
     fn gather(&mut self, design: &Design, bytes: usize) -> Table {
         let kinds = match (self.lane, self.counted) {
-            (Lane::Results, Some(_)) => vec![Kind::Count],
+            (Lane::Results, Some(_)) => vec![Kind::Rows],
             (Lane::Results, None) => design.kinds_of(Lane::Finest),
             _ => Vec::new(),
         };

@@ -1,12 +1,14 @@
 //! The one pass over the input: aggregates rows into the finest cells, and drops repeated values of distinct counts.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
+use bytemuck::cast_slice;
 
 use super::accumulators::Kind;
 use super::cells::Cells;
-use super::column::{Column, Values, gather};
+use super::column::{Column, gather};
 use super::design::{Design, Lane};
 use super::rollup::RollUpStage;
 use super::sender::Sender;
@@ -23,6 +25,20 @@ enum Next {
     Exchange(Sender),
     /// They are rolled up in this task, which saves an exchange.
     RollUp(Box<RollUpStage>),
+}
+
+/// A source in one batch.
+struct Read {
+    all: Reached,
+    present: OnceCell<Option<Reached>>,
+}
+
+impl Read {
+    /// The values that are not NULL.
+    fn present(&self) -> &Reached {
+        let without_nulls = || Column::complete_rows(&[&self.all.column]).map(|rows| self.all.take(&rows));
+        self.present.get_or_init(without_nulls).as_ref().unwrap_or(&self.all)
+    }
 }
 
 pub struct ScanStage {
@@ -58,40 +74,48 @@ impl ScanStage {
         Cells::new(&self.design, lane, self.context.memory_share() / 16 / (1 + self.design.distincts.len()))
     }
 
-    fn accumulate(&mut self, keys: &[Column], sources: &[Reached], complete: &[Option<Reached>], rows: usize) {
-        let finest = &mut self.lanes[0];
-        let cells = finest.place(keys, rows);
-        for (source, states) in self.states.iter().enumerate().filter(|(_, states)| !states.is_empty()) {
-            let cells_of = |reached: &Reached| reached.owners.as_ref().map(|owners| gather(&cells, owners));
-            let (all, present) = (&sources[source], complete[source].as_ref().unwrap_or(&sources[source]));
-            let present_cells = cells_of(present);
-            for state in states {
-                let accumulator = &mut finest.table.states[*state];
-                match self.design.states[*state].0 {
-                    Kind::Rows => accumulator.update(cells_of(all).as_ref().unwrap_or(&cells), &all.column),
-                    _ => accumulator.update(present_cells.as_ref().unwrap_or(&cells), &present.column),
-                }
-            }
-        }
-        if let Some(state) = self.design.states.iter().position(|(_, source)| source.is_none()) {
-            let anything = Column::new(Arc::new(Values::Words(vec![0; rows].into())), None, None);
-            finest.table.states[state].update(&cells, &anything);
-        }
-    }
-
-    fn note_values(&mut self, keys: &[Column], sources: &[Reached], complete: &[Option<Reached>]) {
+    /// Notes the values of each distinct count. Gives, by source, the positions in `present` of those that were new.
+    fn note_values(&mut self, keys: &[Column], sources: &[Read]) -> Vec<Option<Vec<u32>>> {
+        let mut novel = vec![None; sources.len()];
         for (counted, lane) in self.design.distincts.iter().zip(&mut self.lanes[1..]) {
             let several: Vec<Reached>;
-            let mut values: Vec<_> = counted.iter().map(|source| &sources[*source]).collect();
+            let mut values: Vec<_> = counted.iter().map(|source| &sources[*source].all).collect();
             if let [only] = counted[..] {
-                values = vec![complete[only].as_ref().unwrap_or(&sources[only])];
+                values = vec![sources[only].present()];
             } else if let Some(rows) = Column::complete_rows(&values.iter().map(|v| &v.column).collect::<Vec<_>>()) {
                 several = values.iter().map(|value| value.take(&rows)).collect();
                 values = several.iter().collect();
             }
             let key = |key: &Column| values[0].owners.as_ref().map_or_else(|| key.clone(), |owners| key.take(owners));
             let columns: Vec<_> = keys.iter().map(key).chain(values.iter().map(|value| value.column.clone())).collect();
-            lane.place(&columns, values[0].column.len());
+            let (known, cells) = (lane.table.len as u32, lane.place(&columns, values[0].column.len()));
+            if let [only] = counted[..]
+                && self.states[only].iter().any(|state| self.design.states[*state].0.skips_repeats())
+            {
+                novel[only] = Some((0..).zip(cells).filter(|(_, cell)| *cell >= known).map(|(row, _)| row).collect());
+            }
+        }
+        novel
+    }
+
+    fn accumulate(&mut self, keys: &[Column], sources: &[Read], novel: &[Option<Vec<u32>>], rows: usize) {
+        let finest = &mut self.lanes[0];
+        let cells = finest.place(keys, rows);
+        for ((states, source), novel) in self.states.iter().zip(sources).zip(novel) {
+            let novel = novel.as_ref().map(|positions| source.present().take(positions));
+            for state in states {
+                let values = match (self.design.states[*state].0, &novel) {
+                    (Kind::Nulls, _) if !source.all.column.has_nulls => continue,
+                    (kind, _) if kind.sees_nulls() => &source.all,
+                    (kind, Some(novel)) if kind.skips_repeats() => novel,
+                    _ => source.present(),
+                };
+                let own_cells = values.owners.as_ref().map(|owners| gather(&cells, owners));
+                finest.table.states[*state].update(own_cells.as_ref().unwrap_or(&cells), &values.column);
+            }
+        }
+        if let Some(state) = self.design.states.iter().position(|(_, source)| source.is_none()) {
+            finest.table.states[state].merge(&cells, cast_slice(&vec![1i64; rows]));
         }
     }
 
@@ -140,12 +164,11 @@ impl Stage for ScanStage {
         if batch.num_rows() == 0 {
             return Ok(());
         }
-        let sources = self.readers.iter_mut().map(|reader| reader.read(&batch)).collect::<Result<Vec<_>>>()?;
-        let without_nulls = |source: &Reached| Column::complete_rows(&[&source.column]).map(|rows| source.take(&rows));
-        let complete: Vec<_> = sources.iter().map(without_nulls).collect();
-        let keys: Vec<_> = sources[..self.design.keys].iter().map(|key| key.column.clone()).collect();
-        self.accumulate(&keys, &sources, &complete, batch.num_rows());
-        self.note_values(&keys, &sources, &complete);
+        let read = |reader: &mut SourceReader| Ok(Read { all: reader.read(&batch)?, present: OnceCell::new() });
+        let sources = self.readers.iter_mut().map(read).collect::<Result<Vec<_>>>()?;
+        let keys: Vec<_> = sources[..self.design.keys].iter().map(|key| key.all.column.clone()).collect();
+        let novel = self.note_values(&keys, &sources);
+        self.accumulate(&keys, &sources, &novel, batch.num_rows());
         Ok(())
     }
 

@@ -4,8 +4,8 @@
 use std::borrow::Cow;
 
 use super::accumulators::Accumulator;
-use super::column::{Column, Values, make_room};
-use super::numbering::{grouped_word, hash_bytes, mix};
+use super::column::{Column, Values, grouped_word, make_room};
+use super::hashes::{hash_bytes, mix};
 
 /// Past this precision a cell's registers outweigh the values that most cells have, so those are counted exactly.
 const MAX_PRECISION: u8 = 12;

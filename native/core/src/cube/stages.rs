@@ -63,10 +63,10 @@ pub fn plan(design: Design, shape: Shape, schema: Schema, session: &Session, byt
         Shape::Profile(_) => ["ProfileScan", "ProfileCount", "Profile"],
     };
     let buckets = if design.keys == 0 { 1 } else { session.buckets(bytes, TASK_SOURCE_BYTES) };
-    let has_few_scans = bytes.is_some_and(|bytes| match session.parallelism as u64 {
-        cores @ ..=MAX_ROLLING_SCANS => bytes <= cores * TASK_SOURCE_BYTES,
-        _ => bytes <= MAX_ROLLING_SCANS * MIN_TASK_SOURCE_BYTES,
-    });
+    let scans = |bytes: u64| {
+        bytes.div_ceil(TASK_SOURCE_BYTES).max(bytes.div_ceil(MIN_TASK_SOURCE_BYTES).min(session.parallelism as u64))
+    };
+    let has_few_scans = bytes.is_some_and(|bytes| scans(bytes) <= MAX_ROLLING_SCANS);
     let rolling = |plan: StagePlan| StagePlan { growth: design.groupings.count() as u64, ..plan };
     let input = Plan::Input { index: 0 };
     let mut parts = if design.distincts.is_empty() && (has_few_scans || design.groupings.count() == 1) {

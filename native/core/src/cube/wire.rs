@@ -1,24 +1,27 @@
 //! Cells as the payloads of blocks, which carry values since codes mean nothing in another task.
 //!
 //! ```text
-//! | lane kind | distinct count | slice | cells | first state | keys… | states… |      all numbers are u32
-//! key:   | values | NULL's position | bytes per pick | words, or offsets and bytes | picks |
-//! state: | length | exported states |
+//! | lane kind | distinct count | slice | cells | first state | keys… | states… |      these numbers are u32
+//! key:   | values | NULL's position | words, or lengths and bytes | picks |
+//! state: | each of its words, for all cells |   or   | length | exported states |
 //! ```
 //!
-//! A key lists only the values that the block's own cells have. If those all differ, it has no picks.
+//! A key lists only the values that the block's own cells have. If those all differ, it has no picks. Words, lengths and
+//! picks are [packed](super::packing).
 
 use std::sync::Arc;
 
 use arrow::array::BinaryArray;
 use arrow::buffer::{Buffer, OffsetBuffer};
-use bytemuck::cast_slice;
+use bytemuck::{cast_slice, pod_read_unaligned};
 
 use super::accumulators::records;
 use super::cells::{Cells, Table};
 use super::column::{Column, Values};
 use super::design::{Design, Lane};
-use super::numbering::{Numbering, mix};
+use super::hashes::mix;
+use super::numbering::Numbering;
+use super::packing::{pack, unpack};
 use crate::block::bucket_of;
 use crate::ipc::split_off;
 use crate::{Error, Result};
@@ -57,12 +60,15 @@ impl Cells {
         let keys = self.table.keys.iter().map(|key| take_key(&mut payload, rows, self.numberings[*key].is_word()));
         let keys = keys.collect::<Result<Vec<_>>>()?;
         let cells = self.place(&keys, rows);
-        for state in &mut self.table.states[first_state..] {
-            if payload.is_empty() {
-                break;
+        for (state, kind) in self.table.states.iter_mut().zip(&self.table.kinds).skip(first_state) {
+            match kind.words() {
+                _ if payload.is_empty() => break,
+                Some(words) => state.merge(&cells, cast_slice(&take_words(&mut payload, rows, words)?)),
+                None => {
+                    let [length] = take_numbers(&mut payload)?;
+                    state.merge(&cells, &split_off(&mut payload, length)?);
+                }
             }
-            let [length] = take_numbers(&mut payload)?;
-            state.merge(&cells, &split_off(&mut payload, length)?);
         }
         Ok(())
     }
@@ -127,14 +133,18 @@ impl Outgoing<'_> {
         };
         put_numbers(payload, [kind, distinct, slice, cells.len(), self.first_state]);
         for ((key, codes), positions) in self.table.keys.iter().zip(&self.table.codes).zip(positions) {
-            put_key(payload, &self.numberings[*key], cells.iter().map(|cell| codes[*cell as usize]), positions)?;
+            put_key(payload, &self.numberings[*key], cells.iter().map(|cell| codes[*cell as usize]), positions);
         }
-        for state in &self.table.states {
-            put_numbers(payload, [0]);
-            let start = payload.len();
-            state.export(cells, payload);
-            let length = u32::try_from(payload.len() - start).map_err(Error::internal)?;
-            payload[start - 4..start].copy_from_slice(&length.to_le_bytes());
+        let mut exported = Vec::new();
+        for (state, kind) in self.table.states.iter().zip(&self.table.kinds) {
+            exported.clear();
+            state.export(cells, &mut exported);
+            if let Some(words) = kind.words() {
+                put_words(payload, &exported, words);
+            } else {
+                payload.extend(u32::try_from(exported.len()).map_err(Error::internal)?.to_ne_bytes());
+                payload.extend_from_slice(&exported);
+            }
         }
         Ok(())
     }
@@ -150,13 +160,26 @@ fn take_numbers<const N: usize>(payload: &mut Buffer) -> Result<[usize; N]> {
     Ok([(); N].map(|()| numbers.next().unwrap_or_default() as usize))
 }
 
+/// Writes states of `words` words each. Apart, the upper word of a wide sum takes no room.
+fn put_words(payload: &mut Vec<u8>, states: &[u8], words: usize) {
+    for word in 0..words {
+        pack(states.chunks_exact(8 * words).map(|state| pod_read_unaligned(&state[8 * word..][..8])), payload);
+    }
+}
+
+fn take_words(payload: &mut Buffer, rows: usize, words: usize) -> Result<Vec<i64>> {
+    if words == 1 {
+        return unpack(payload, rows);
+    }
+    let mut states = vec![0; rows * words];
+    for word in 0..words {
+        states.chunks_exact_mut(words).zip(unpack(payload, rows)?).for_each(|(state, value)| state[word] = value);
+    }
+    Ok(states)
+}
+
 /// `positions` has `NOWHERE` for every code, before and after.
-fn put_key(
-    payload: &mut Vec<u8>,
-    numbering: &Numbering,
-    codes: impl Iterator<Item = u32>,
-    positions: &mut [u32],
-) -> Result<()> {
+fn put_key(payload: &mut Vec<u8>, numbering: &Numbering, codes: impl Iterator<Item = u32>, positions: &mut [u32]) {
     let mut used = Vec::new();
     let pick = |code: u32| {
         let position = &mut positions[code as usize];
@@ -169,48 +192,34 @@ fn put_key(
     let picks: Vec<u32> = codes.map(pick).collect();
     let null = numbering.null().map_or(NOWHERE, |null| positions[null as usize]);
     used.iter().for_each(|code| positions[*code as usize] = NOWHERE);
-    let width = match used.len() {
-        all if all == picks.len() => 0,
-        ..=0x100 => 1,
-        0x101..=0x1_0000 => 2,
-        _ => 4,
-    };
-    put_numbers(payload, [used.len(), null as usize, width]);
-    match numbering.values(&used)? {
-        Values::Words(words) => payload.extend_from_slice(cast_slice(&words)),
-        Values::Bytes(bytes) => {
-            payload.extend_from_slice(cast_slice(bytes.value_offsets()));
-            payload.extend_from_slice(bytes.value_data());
-        }
+    put_numbers(payload, [used.len(), null as usize]);
+    if numbering.is_word() {
+        let words: Vec<_> = used.iter().map(|code| numbering.word(*code)).collect();
+        pack(words.iter().copied(), payload);
+    } else {
+        let values: Vec<_> = used.iter().map(|code| numbering.bytes(*code)).collect();
+        pack(values.iter().map(|value| value.len() as i64), payload);
+        values.iter().for_each(|value| payload.extend_from_slice(value));
     }
-    match width {
-        0 => {}
-        1 => payload.extend(picks.iter().map(|pick| *pick as u8)),
-        2 => payload.extend_from_slice(cast_slice(&picks.iter().map(|pick| *pick as u16).collect::<Vec<_>>())),
-        _ => payload.extend_from_slice(cast_slice(&picks)),
+    if used.len() < picks.len() {
+        pack(picks.iter().map(|pick| i64::from(*pick)), payload);
     }
-    Ok(())
 }
 
 fn take_key(payload: &mut Buffer, rows: usize, is_word: bool) -> Result<Column> {
-    let [count, null, width] = take_numbers(payload)?;
+    let [count, null] = take_numbers(payload)?;
+    let words = unpack(payload, count)?;
     let values = Arc::new(if is_word {
-        Values::Words(records(&split_off(payload, 8 * count)?).collect())
+        Values::Words(words.into())
     } else {
-        let offsets = OffsetBuffer::<i32>::new(records(&split_off(payload, 4 * (count + 1))?).collect());
+        let offsets = OffsetBuffer::<i32>::from_lengths(words.into_iter().map(|length| length as usize));
         let bytes = split_off(payload, offsets[count] as usize)?;
         Values::Bytes(BinaryArray::try_new(offsets, bytes, None)?)
     });
-    let (bytes, has_nulls) = (split_off(payload, width * rows)?, null < count);
-    let mut picks: Vec<u32> = match width {
-        0 if !has_nulls => return Ok(Column { values, picks: None, has_nulls }),
-        0 => (0..rows as u32).collect(),
-        1 => bytes.iter().map(|pick| u32::from(*pick)).collect(),
-        2 => records::<u16>(&bytes).map(u32::from).collect(),
-        _ => records(&bytes).collect(),
+    let (has_nulls, pick) = (null < count, |position: usize| if position == null { count } else { position } as u32);
+    let picks = match count < rows {
+        true => Some(unpack(payload, rows)?.iter().map(|position| pick(*position as usize)).collect()),
+        false => has_nulls.then(|| (0..rows).map(pick).collect()),
     };
-    if has_nulls {
-        picks.iter_mut().for_each(|pick| *pick = if *pick == null as u32 { count as u32 } else { *pick });
-    }
-    Ok(Column { values, picks: Some(picks.into()), has_nulls })
+    Ok(Column { values, picks, has_nulls })
 }
