@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from bench.harness import Case, Data
-from firesteel.transformations_impl.analyze import analyze
+from firesteel.transformations import analyze
 
 STATISTICS = ["count(*)", "count(DISTINCT v)", "count(*) - count(v)", "string(min(v))", "string(max(v))"]
 

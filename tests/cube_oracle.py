@@ -1,5 +1,7 @@
 """Spark's own grouping sets, and a way to compare results with them."""
 
+import contextlib
+import io
 import math
 from collections import Counter
 
@@ -22,12 +24,14 @@ def by_grouping_sets(frame, dimensions, aggs, partition_columns=(), sets=None):
 
 
 def plan_of(frame):
-    return frame._jdf.queryExecution().executedPlan().toString()
+    with contextlib.redirect_stdout(io.StringIO()) as plan:
+        frame.explain()
+    return plan.getvalue()
 
 
 def is_native(frame):
     plan = plan_of(frame)
-    return "FiresteelCubeScan" in plan or "MapInArrow" in plan
+    return "Firesteel" in plan or "MapInArrow" in plan
 
 
 def _close(value):

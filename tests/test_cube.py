@@ -5,6 +5,7 @@ import re
 from decimal import Decimal
 
 import pytest
+from pyspark import errors
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
@@ -82,6 +83,7 @@ def test_every_function_matches_spark(sales, settings, host, aggs):
     assert_same_cube(result, by_grouping_sets(sales, ["country", "channel"], aggs, ["day"]))
 
 
+@pytest.mark.classic
 def test_columns_expressions_of_aggregates_and_implicit_casts_are_native(sales):
     texts = ["round(sum(amount) / count(qty), 3) r", "sum(amount) s", "stddev(price) d", "sum(string(qty)) t", "7 n"]
     columns = [F.round(F.sum(sales.amount) / F.count("qty"), 3).alias("r"), F.sum("amount").alias("s"), *texts[2:]]
@@ -89,6 +91,14 @@ def test_columns_expressions_of_aggregates_and_implicit_casts_are_native(sales):
     assert is_native(result)
     table = sales.selectExpr("country COUNTRY", "year(day) year", "amount", "qty", "price")
     assert_same_cube(result, by_grouping_sets(table, ["COUNTRY", "year"], texts, sets=[["COUNTRY"], ["year"], []]))
+
+
+def test_columns_that_are_one_call_are_native(sales):
+    columns = [F.sum(F.col("qty") + 1).alias("s"), F.count("*"), F.count_distinct("user", "flag"), F.expr("max(day)")]
+    result = cube(sales, "country", columns)
+    assert is_native(result)
+    texts = ["sum(qty + 1) s", "count(*)", "count(DISTINCT user, flag)", "max(day)"]
+    assert_same_cube(result, by_grouping_sets(sales, ["country"], texts))
 
 
 def test_the_dict_form_has_sparks_names(sales):
@@ -174,6 +184,23 @@ def test_sparks_total_is_of_the_rows_that_its_cells_have(spark):
     assert set(total.vs) == {value for cell in cells for value in cell.vs}
 
 
+def test_a_star_never_takes_in_other_columns(sales):
+    with pytest.raises(IllegalArgumentException, match="must be one column"):
+        cube(sales, F.col("*"), "sum(qty)")
+    with pytest.raises(Exception, match="name the columns"):
+        cube(sales, "country", ["median(qty)", "max(hash(*))"], "day").collect()
+
+
+def test_decimal_averages_round_as_in_spark(spark):
+    shapes = [(5, 0, 1e5), (11, 2, 7.0), (12, 3, 7.0), (30, 10, 0.007), (38, 20, 0.007)]
+    values = (f"CAST(hash(id, {p}) / {divisor} AS DECIMAL({p},{s})) d{p}" for p, s, divisor in shapes)
+    # A group of 32 can have an average that ends in a half.
+    table = spark.range(0, 3200, 1, 2).selectExpr("id % 100 k", *values)
+    aggs = [f"avg({name})" for name in table.columns[1:]]
+    assert_same_cube(cube(table, "k", aggs), by_grouping_sets(table, ["k"], aggs))
+
+
+@pytest.mark.classic
 def test_a_large_cube_of_a_small_table_is_not_broadcast(spark):
     table = spark.range(5000).selectExpr(*(f"pmod(hash(id, {n}), 9) d{n}" for n in range(12)))
     result = cube(table, table.columns, "count(*)")
@@ -220,6 +247,7 @@ def test_sixteen_and_sixty_three_dimensions(spark):
 
 
 @pytest.mark.parametrize("aggs", [["sum(id) s", "max(text) m"], ["count(DISTINCT text) d", "count(DISTINCT hot) h"]])
+@pytest.mark.classic
 def test_spills_within_the_budget(spark, settings, aggs):
     settings({"spark.firesteel.memory": "4m", "spark.sql.codegen.factoryMode": "FALLBACK"})
     table = spark.range(0, 150_000, 1, 2).selectExpr(
@@ -232,6 +260,7 @@ def test_spills_within_the_budget(spark, settings, aggs):
     assert sql_metrics.peak_bytes(operators) < 4 * 2**20
 
 
+@pytest.mark.classic
 def test_is_lazy_and_composes(spark, sales, parquet, settings):
     settings({"spark.sql.codegen.wholeStage": True})
     with sql_metrics.recording(spark) as operators:
@@ -258,10 +287,10 @@ def test_is_lazy_and_composes(spark, sales, parquet, settings):
         ({"sets": "d0"}, TypeError, "sets takes"),
         ({"max_dimensions": -1}, IllegalArgumentException, "max_dimensions"),
         ({"dimensions": "grouping_id"}, IllegalArgumentException, "its own `grouping_id`"),
-        ({"dimensions": ["d00"]}, Exception, "`d00`.*Did you mean"),
+        ({"dimensions": ["d00"]}, errors.AnalysisException, "`d00`.*Did you mean"),
         ({"dimensions": [1]}, TypeError, "dimensions takes"),
         ({"aggs": []}, IllegalArgumentException, "aggs is empty"),
-        ({"aggs": "d1"}, Exception, "MISSING_GROUP_BY"),
+        ({"aggs": "d1"}, errors.AnalysisException, "MISSING_GROUP_BY"),
         ({"aggs": {"d1": "sum("}}, IllegalArgumentException, "not the name of a function"),
     ],
 )

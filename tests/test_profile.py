@@ -8,7 +8,7 @@ from pyspark.sql import types as T
 
 from bench import sql_metrics
 from case_files import each_case
-from cube_oracle import plan_of
+from cube_oracle import is_native
 from firesteel.exceptions import AnalysisException, IllegalArgumentException
 from firesteel.transformations_impl import analyze_aggs
 from firesteel.transformations_impl.analyze import analyze, default_aggs
@@ -22,7 +22,7 @@ BY_SPARK = [lambda *field, statistic=statistic: statistic(*field) for statistic 
 def test_case(case, spark):
     result = analyze(spark.sql(case["inputs"][0]), **case["arguments"])
     found = {row.column_name: row.asDict() for row in result.collect()}
-    assert "FiresteelProfileScan" in plan_of(result)
+    assert is_native(result)
     assert list(found) == list(case["expect"]["fields"])
     for path, expected in case["expect"]["fields"].items():
         assert expected.items() <= found[path].items()
@@ -70,7 +70,7 @@ def test_every_type_reads_as_spark_writes_it(spark, settings):
     table = table.selectExpr("*", "NULL nothing", "map(f0 IS NULL, array(named_struct('a.b', f1))) m")
     ours, theirs = analyze(table), analyze(table, _aggs=BY_SPARK)
     assert ours.dtypes == theirs.dtypes
-    assert "Firesteel" not in plan_of(theirs)
+    assert not is_native(theirs)
 
     def rows(result):
         return result.withColumns({name: F.col(name).cast("binary") for name in ("min", "max")}).collect()
@@ -101,6 +101,7 @@ def test_empty_input_and_own_statistics(spark):
         analyze(table, _aggs=own[1:])
 
 
+@pytest.mark.classic
 def test_scans_once_and_spills(spark, settings):
     settings({"spark.firesteel.memory": "4m"})
     table = spark.range(0, 200_000, 1, 2).selectExpr("id", "md5(string(id % 150000)) token", "array(id % 7, -id) xs")

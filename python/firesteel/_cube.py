@@ -41,8 +41,6 @@ def cube(
     Raises:
         IllegalArgumentException: An option has a bad value, or there would be too many groupings.
     """
-    from pyspark.sql import functions as F
-
     host, columns = Job(df=df).host, df.columns
     switched = _aggregates.expressions("dimensions", dimensions)
     given = switched + _aggregates.expressions("partition_columns", partition_columns)
@@ -51,7 +49,7 @@ def cube(
         raise TypeError(f"max_dimensions takes an integer, not {max_dimensions!r}")
     if not isinstance(all_label, (str, type(None))):
         raise TypeError(f"all_label takes a string, not {all_label!r}")
-    keys = [F.col(_aggregates.reference(key, columns)) if isinstance(key, str) else key for key in given]
+    keys = [_aggregates.reference(key, columns) if isinstance(key, str) else key for key in given]
     calls = host.aggregate_calls(keys, aggregates)
     described = calls.describe()
     names = [key if isinstance(key, str) else name for key, name in zip(given, described["key_names"])]
@@ -77,12 +75,14 @@ def _sets(sets: Iterable[str | Iterable[str]]) -> list[list[Expression]]:
     raise TypeError(f"sets takes lists of the names of dimensions, not {sets!r}")
 
 
-def _by_spark(df: DataFrame, keys: list[Column], aggregates: list[Column], plan: Json) -> DataFrame:
+def _by_spark(df: DataFrame, keys: list[Expression], aggregates: list[Column], plan: Json) -> DataFrame:
     """See ``BySpark`` in ``cube/start.rs``."""
     from pyspark.sql import functions as F
 
-    added = [key.alias(alias) for key, alias in zip(keys, plan["aliases"])]
-    grouped = df.select("*", *added, F.expr(plan["expansion"])).groupBy(*map(F.expr, plan["keys"])).agg(*aggregates)
+    added = [(F.col(key) if isinstance(key, str) else key).alias(alias) for key, alias in zip(keys, plan["aliases"])]
+    grouped = (
+        df.select("*", *added, *map(F.expr, plan["expansion"])).groupBy(*map(F.expr, plan["keys"])).agg(*aggregates)
+    )
     if plan["empty_total"]:
         total = df.limit(0).agg(*aggregates).selectExpr(*plan["empty_total"], "*")
         grouped = grouped.union(total.join(df.select(F.lit(1)).limit(1), F.lit(True), "left_anti"))

@@ -8,7 +8,7 @@ from firesteel._native import Json
 from firesteel.exceptions import IllegalArgumentException
 
 if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame, DataFrameWriter, SparkSession
+    from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 
     from firesteel._aggregates import Expression
 
@@ -46,8 +46,8 @@ class Host(Protocol):
     def replace_directory(self, location: str, writer: DataFrameWriter) -> None:
         """Replaces a directory with what a writer of the first input writes, keeping it if that fails."""
 
-    def aggregate_calls(self, keys: list[Column], aggregates: list[Expression]) -> AggregateCalls:
-        """Takes apart aggregates of the first input."""
+    def aggregate_calls(self, keys: list[Expression], aggregates: list[Expression]) -> AggregateCalls:
+        """Takes apart aggregates of the first input. A string is a column's name in ``keys``, and SQL in the rest."""
 
     def close(self) -> None:
         """Frees all that the steps kept."""

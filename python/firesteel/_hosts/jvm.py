@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from py4j.protocol import Py4JError
-from pyspark.sql import Column, DataFrame, DataFrameWriter, SparkSession
+from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 
 from firesteel import _native
-from firesteel._aggregates import Expression, as_column
+from firesteel._aggregates import Expression
 from firesteel._native import Json
 
 _VERSION_FILE = "io/firesteel/version.txt"
@@ -37,7 +37,7 @@ def _class_loader(spark: SparkSession) -> Any:
 def _construct(spark: SparkSession, class_name: str, *arguments: Any) -> Any:
     """``spark._jvm`` cannot see a late jar from other threads, so this asks the session's own loader."""
     gateway: Any = spark.sparkContext._gateway
-    array = gateway.new_array(gateway.jvm.java.lang.Object, 1 + len(arguments))
+    array = gateway.new_array(getattr(gateway.jvm, "java.lang.Object"), 1 + len(arguments))
     for position, argument in enumerate((spark._jsparkSession, *arguments)):
         array[position] = argument
     return _class_loader(spark).loadClass(class_name).getConstructors()[0].newInstance(array)
@@ -77,8 +77,8 @@ def _check_version(spark: SparkSession) -> None:
 
 
 def _java_list(spark: SparkSession, items: Iterable[Any]) -> Any:
-    jvm: Any = spark._jvm
-    listed = jvm.java.util.ArrayList()
+    # In one step, since each package on the way would be a call to the JVM.
+    listed = getattr(spark._jvm, "java.util.ArrayList")()
     for item in items:
         listed.add(item)
     return listed
@@ -87,9 +87,12 @@ def _java_list(spark: SparkSession, items: Iterable[Any]) -> Any:
 class _CatalystCalls:
     """Scala's ``AggregateCalls``."""
 
-    def __init__(self, table: DataFrame, keys: list[Column], aggregates: list[Column]) -> None:
+    def __init__(self, table: DataFrame, keys: list[Expression], aggregates: list[Expression]) -> None:
         self._spark = spark = table.sparkSession
-        columns = (_java_list(spark, (column._jc for column in listed)) for listed in (keys, aggregates))
+        columns = (
+            _java_list(spark, (item if isinstance(item, str) else item._jc for item in listed))
+            for listed in (keys, aggregates)
+        )
         self._calls = _construct(spark, "io.firesteel.cube.AggregateCalls", table._jdf, *columns)
         self.input = DataFrame(self._calls.input(), spark)
 
@@ -128,8 +131,8 @@ class JvmHost:
         """Replaces a file with some bytes and then a writer's files, keeping it if that fails."""
         _construct(self._spark, "io.firesteel.job.HadoopFiles").replaceFile(location, bytearray(start), writer._jwrite)
 
-    def aggregate_calls(self, keys: list[Column], aggregates: list[Expression]) -> _CatalystCalls:
-        return _CatalystCalls(self._inputs[0], keys, [as_column(aggregate) for aggregate in aggregates])
+    def aggregate_calls(self, keys: list[Expression], aggregates: list[Expression]) -> _CatalystCalls:
+        return _CatalystCalls(self._inputs[0], keys, aggregates)
 
     def close(self) -> None:
         self._runner.close()

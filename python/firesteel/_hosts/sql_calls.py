@@ -40,8 +40,8 @@ def _as_sql(aggregate: Expression, stand_ins: dict[str, Column]) -> str:
 class SqlCalls:
     """The twin of Scala's ``AggregateCalls``."""
 
-    def __init__(self, table: DataFrame, keys: list[Column], aggregates: list[Expression]) -> None:
-        self._key_count = len(keys)
+    def __init__(self, table: DataFrame, keys: list[Expression], aggregates: list[Expression]) -> None:
+
         self._results = table.agg(*map(as_column, aggregates)).schema
         stand_ins: dict[str, Column] = {}
         texts = [_as_sql(aggregate, stand_ins) for aggregate in aggregates]
@@ -52,10 +52,11 @@ class SqlCalls:
             position = {text: number for number, text in enumerate(arguments, len(keys))}
             self._calls = [call | {"arguments": [position[text] for text in call["arguments"]]} for call in calls]
         # A Python worker gets no rows from a frame without columns.
-        self.input = table.select(*keys, *(stand_ins.get(text, F.expr(text)) for text in arguments or ["true"]))
+        self._arguments = [stand_ins.get(text, F.expr(text)) for text in arguments or ["true"]]
+        self.input = table.select(*keys, *self._arguments)
 
     def describe(self) -> Json:
-        names = self.input.columns[: self._key_count]
+        names = self.input.columns[: -len(self._arguments)]
         return {"key_names": names, "calls": self._calls, "results": self._results.jsonValue()}
 
     def complete(self, result: DataFrame) -> DataFrame:

@@ -148,7 +148,7 @@ class WorkerHost:
             for folder in (f"{location.rstrip('/')}/_firesteel-new", location):
                 writer.mode("overwrite").save(folder)
 
-    def aggregate_calls(self, keys: list[Column], aggregates: list[Expression]) -> SqlCalls:
+    def aggregate_calls(self, keys: list[Expression], aggregates: list[Expression]) -> SqlCalls:
         return SqlCalls(self._inputs[0], keys, aggregates)
 
     def close(self) -> None:

@@ -20,6 +20,8 @@ const GROUPING_ID: &str = "grouping_id";
 /// Columns that an aggregation by Spark adds to the user's own start with this.
 const PREFIX: &str = "_firesteel_";
 
+const NO_STAR: &str = "When Spark computes a cube, only count(*) can have a `*`: name the columns in its place";
+
 #[derive(Deserialize)]
 pub struct Arguments {
     /// The dimensions, the partition columns, then the calls' arguments.
@@ -52,7 +54,7 @@ struct Options {
 #[derive(Serialize)]
 struct BySpark {
     aliases: Vec<String>,
-    expansion: String,
+    expansion: [String; 2],
     keys: Vec<String>,
     /// The keys of the grand total, if there is one, for the host to add when the input has no rows.
     empty_total: Option<Vec<String>>,
@@ -65,6 +67,11 @@ impl Options {
         let fold = |name: &String| fold_name(name, case_sensitive);
         let quoted = |name: &str| Path::default().member(name).quoted();
         let given: Vec<_> = self.dimensions.iter().chain(&self.partition_columns).collect();
+        if given.len() != self.key_names.len() {
+            return Err(Error::Argument(
+                "Each dimension and partition column must be one column, and not a `*`".into(),
+            ));
+        }
         let folded: Vec<_> = given.iter().map(|name| fold(name)).collect();
         if let Some(repeated) = (0..given.len()).find(|key| folded[..*key].contains(&folded[*key])) {
             let name = quoted(given[repeated]);
@@ -156,7 +163,11 @@ impl Arguments {
             Some((alias.clone(), labelled(alias, &id, bit, label)))
         };
         BySpark {
-            expansion: format!("explode(CAST(split('{}', ',') AS ARRAY<BIGINT>)) AS {id}", ids.join(",")),
+            expansion: [
+                format!("explode(CAST(split('{}', ',') AS ARRAY<BIGINT>)) AS {id}", ids.join(",")),
+                // Spark prunes this, unless a `*` takes in the added columns and would give a wrong result.
+                format!("raise_error({}) AS {PREFIX}name_the_columns_in_place_of_a_star", sql_text(NO_STAR)),
+            ],
             keys: bits().map(key).chain([id.clone()]).collect(),
             empty_total: has_total.then(|| total.collect()),
             labelled: bits().filter_map(label).collect(),

@@ -3,7 +3,7 @@ package io.firesteel.cube
 import org.apache.spark.sql.catalyst.expressions.aggregate.{AggregateExpression, Count, HyperLogLogPlusPlus}
 import org.apache.spark.sql.catalyst.expressions.{Alias, Attribute, Expression, If, Literal, NamedExpression}
 import org.apache.spark.sql.catalyst.plans.logical.{Aggregate, Project}
-import org.apache.spark.sql.functions.col
+import org.apache.spark.sql.functions.{col, expr}
 import org.apache.spark.sql.types.{StructField, StructType}
 import org.apache.spark.sql.{Column, DataFrame, SparkSession}
 
@@ -14,18 +14,19 @@ import io.firesteel.job.Json
  * Takes aggregates apart with Spark's analyzer: into calls for Rust, their arguments, and what is done with their values.
  *
  * `round(sum(a) / count(b))` is two calls on the columns `a` and `b`, and a projection of their results. Classic PySpark
- * uses this too, so it speaks JSON and JDK types.
+ * uses this too, so it speaks JSON and JDK types, and takes Columns or strings: names for keys, and SQL for aggregates.
  */
 final class AggregateCalls(
     spark: SparkSession,
     table: DataFrame,
-    keys: java.util.List[Column],
-    aggregates: java.util.List[Column]
+    keys: java.util.List[AnyRef],
+    aggregates: java.util.List[AnyRef]
 ) {
   import AggregateCalls._
 
-  private val analysed: Option[Aggregate] = {
-    val columns = Seq.tabulate(aggregates.size)(aggregates.get)
+  // All lazy: from a constructor called by reflection, Spark's errors would not reach Python as its own.
+  private lazy val analysed: Option[Aggregate] = {
+    val columns = columnsOf(aggregates, expr)
     Some(table.agg(columns.head, columns.tail: _*).queryExecution.analyzed).collect {
       case plan: Aggregate
           if plan.child.output == table.queryExecution.analyzed.output && plan.aggregateExpressions
@@ -34,20 +35,20 @@ final class AggregateCalls(
         plan
     }
   }
-  private val outputs = analysed.fold(Seq.empty[NamedExpression])(_.aggregateExpressions)
+  private lazy val outputs = analysed.fold(Seq.empty[NamedExpression])(_.aggregateExpressions)
 
   /** Each aggregate is one call, so that Rust's result needs no projection. */
-  private val isBare = outputs.forall(output => output.children == callsIn(output))
-  private val calls = if (isBare) outputs.flatMap(callsIn) else withoutRepeats(outputs.flatMap(callsIn))
-  private val arguments = withoutRepeats(calls.flatMap(argumentsOf))
+  private lazy val isBare = outputs.forall(output => output.children == callsIn(output))
+  private lazy val calls = if (isBare) outputs.flatMap(callsIn) else withoutRepeats(outputs.flatMap(callsIn))
+  private lazy val arguments = withoutRepeats(calls.flatMap(argumentsOf))
 
   /** The keys, then the calls' arguments. */
-  val input: DataFrame = {
+  lazy val input: DataFrame = {
     val named = arguments.zipWithIndex.map { case (argument, position) => Alias(argument, s"_firesteel_$position")() }
     val source = table.queryExecution.analyzed
     Internals
       .frame(spark, Project(source.output ++ named, source))
-      .select(Seq.tabulate(keys.size)(keys.get) ++ named.map(alias => col(alias.name)): _*)
+      .select(columnsOf(keys, col) ++ named.map(alias => col(alias.name)): _*)
   }
 
   /** The `key_names`, `calls` and `results` of `Options` in `cube/start.rs`. */
@@ -65,7 +66,7 @@ final class AggregateCalls(
       else calls.map(call => StructField(call.sql, call.dataType, call.nullable))
     Json.write(
       Map(
-        "key_names" -> input.columns.take(keys.size),
+        "key_names" -> input.columns.dropRight(arguments.size),
         "calls" -> analysed.map(_ => described),
         "results" -> Json.parse(StructType(fields).json)
       )
@@ -85,6 +86,12 @@ final class AggregateCalls(
 }
 
 private object AggregateCalls {
+  private def columnsOf(items: java.util.List[AnyRef], parse: String => Column): Seq[Column] =
+    Seq.tabulate(items.size)(items.get).map {
+      case column: Column => column
+      case text => parse(text.toString)
+    }
+
   private def callsIn(expression: Expression): Seq[AggregateExpression] = expression.collect {
     case call: AggregateExpression => call
   }

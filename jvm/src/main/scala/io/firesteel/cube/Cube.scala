@@ -35,7 +35,12 @@ object Cube {
     val keys = (options.dimensions ++ options.partitions).map(name =>
       col(if (columns(name)) s"`${name.replace("`", "``")}`" else name)
     )
-    val calls = new AggregateCalls(rows.sparkSession, rows, Arrays.asList(keys: _*), Arrays.asList(aggregates: _*))
+    val calls = new AggregateCalls(
+      rows.sparkSession,
+      rows,
+      Arrays.asList[AnyRef](keys: _*),
+      Arrays.asList[AnyRef](aggregates: _*)
+    )
     val described = Json.parse(calls.describe())
     val job = new Job(calls.input)
     val reply = job.start(
@@ -49,7 +54,7 @@ object Cube {
   /** See `BySpark` in `cube/start.rs`. */
   private def bySpark(rows: DataFrame, keys: Seq[Column], aggregates: Seq[Column], plan: JsonNode): DataFrame = {
     val added =
-      keys.zip(plan.texts("aliases")).map { case (key, alias) => key.as(alias) } :+ expr(plan.text("expansion"))
+      keys.zip(plan.texts("aliases")).map { case (key, alias) => key.as(alias) } ++ plan.texts("expansion").map(expr)
     val grouped = rows
       .select(col("*") +: added: _*)
       .groupBy(plan.texts("keys").map(expr): _*)

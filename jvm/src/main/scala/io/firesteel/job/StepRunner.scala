@@ -9,7 +9,7 @@ import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.util.DateTimeUtils
 import org.apache.spark.sql.functions.{col, expr}
 import org.apache.spark.sql.types.{BinaryType, DataType, IntegerType, StructType}
-import org.apache.spark.sql.{DataFrame, SparkSession}
+import org.apache.spark.sql.{DataFrame, Row, SparkSession}
 import org.apache.spark.storage.StorageLevel
 
 import io.firesteel.execution.{Executor, HeldNode, Internals, Scans, SplitInput, Stage, StageNode, StageStrategy, Wave}
@@ -105,7 +105,7 @@ final class StepRunner(spark: SparkSession, inputs: java.util.List[DataFrame]) e
     def columns(name: String) = plan.texts(name).map(expr)
     plan.text("op") match {
       case "input" => pinned.getOrElse(tables)(plan.get("index").asInt)
-      case "one_row" => spark.range(0, 1, 1, 1).toDF()
+      case "one_row" => spark.createDataFrame(java.util.Arrays.asList(Row.empty), new StructType)
       case "rename" => input.toDF(plan.texts("names"): _*)
       case "project" => input.select(columns("columns"): _*)
       case "filter" => input.where(plan.text("condition"))
