@@ -252,6 +252,12 @@ impl Expression {
         Self::within(node, &mut Vec::new())
     }
 
+    pub fn works_on_text(&self) -> bool {
+        use Operation::*;
+        matches!(self.operation, Text(_) | Search(_) | Length | Substring | Concat | Replace)
+            || self.arguments.iter().any(Self::works_on_text)
+    }
+
     /// `lambdas` holds the ids of the variables of each enclosing lambda.
     fn within<'a>(node: &'a SparkExpression, lambdas: &mut Vec<&'a [Value]>) -> Result<Self, Reason> {
         let kind = match (node.name.as_str(), &node.children[..]) {

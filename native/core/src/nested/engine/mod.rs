@@ -13,11 +13,11 @@ mod scope;
 mod sort;
 mod strings;
 
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, AsArray, RecordBatch};
 use arrow::error::ArrowError;
 use serde::{Deserialize, Serialize};
 
-use crate::arrays::unpack_batch;
+use crate::arrays::{batch_bytes, unpack_batch};
 use crate::schema::{DataType, Field, Schema, batch_of};
 use crate::stage::{Context, Stage};
 use crate::{Error, Result};
@@ -26,6 +26,12 @@ use rows::UnsafeRows;
 use scope::Scope;
 
 pub use compile::SparkExpression;
+
+/// Past this, copying a batch to Rust and back costs more than Spark spends on its values. See `bench/nested.py`.
+const MAX_BYTES_PER_VALUE: usize = 256;
+
+/// Bounds native memory, since a few bytes of dictionary keys can stand for any amount of text.
+const MAX_UNPACKED_BYTES: usize = 64 << 20;
 
 /// Why a batch has no result.
 enum Stop {
@@ -68,8 +74,10 @@ pub struct StageSpec {
 impl StageSpec {
     pub fn open(self, _context: Context) -> Result<Box<dyn Stage>> {
         let compile = |layer: &Vec<_>| layer.iter().map(Expression::compile).collect();
-        let layers = self.layers.iter().map(compile).collect::<Result<_, String>>().map_err(Error::Internal)?;
-        Ok(Box::new(Project { layers, schema: self.schema, as_rows: self.as_rows, pending: None }))
+        let layers: Vec<Vec<_>> =
+            self.layers.iter().map(compile).collect::<Result<_, String>>().map_err(Error::Internal)?;
+        let only_copies_text = self.as_rows && !layers.iter().flatten().any(Expression::works_on_text);
+        Ok(Box::new(Project { layers, schema: self.schema, as_rows: self.as_rows, only_copies_text, pending: None }))
     }
 }
 
@@ -83,11 +91,25 @@ struct Project {
     layers: Vec<Vec<Expression>>,
     schema: Schema,
     as_rows: bool,
+    /// Whether strings only pass through on their way to Spark's rows.
+    only_copies_text: bool,
     pending: Option<Pending>,
+}
+
+/// At every level.
+fn count_values(array: &ArrayRef) -> usize {
+    let members = array.as_struct_opt().map_or(&[][..], |structs| structs.columns());
+    let elements = array.as_list_opt::<i32>().map(|lists| lists.values());
+    array.len() + members.iter().chain(elements).map(count_values).sum::<usize>()
 }
 
 impl Project {
     fn project(&self, batch: &RecordBatch) -> Outcome<Pending> {
+        let bytes = batch_bytes(batch);
+        let values: usize = batch.columns().iter().map(count_values).sum();
+        if bytes > MAX_UNPACKED_BYTES || self.only_copies_text && bytes > MAX_BYTES_PER_VALUE * values {
+            return Err(Stop::Declined);
+        }
         let mut columns = batch.columns().to_vec();
         for layer in &self.layers {
             let scope = Scope::of_rows(&columns, batch.num_rows());

@@ -4,6 +4,7 @@ import java.util.Locale
 
 import org.apache.spark.sql.catalyst.InternalRow
 import org.apache.spark.sql.catalyst.expressions._
+import org.apache.spark.sql.catalyst.expressions.codegen.CodegenFallback
 import org.apache.spark.sql.execution.metric.SQLMetric
 import org.apache.spark.sql.types.{BinaryType, StructField, StructType}
 import org.apache.spark.sql.vectorized.ColumnarBatch
@@ -73,8 +74,7 @@ private final class NestedTask(
     val stage = new OpenStage(spec, Array.emptyByteArray, inputs.map(_.dataType), answerTypes, metrics, executor)
     val ordinals = inputs.collect { case reference: BoundReference => reference.ordinal }.toArray
     val accepts = BatchSelector.predicate(conditions)
-    lazy val bySpark =
-      (inputs +: layers).map(UnsafeProjection.create(_): InternalRow => InternalRow).reduce(_ andThen _)
+    lazy val bySpark = sparkLayers.map(UnsafeProjection.create(_): InternalRow => InternalRow).reduce(_ andThen _)
     val runs = new Runs
     var sliceRows = FirstSliceRows
 
@@ -127,6 +127,11 @@ private final class NestedTask(
     }
     new InterruptibleIterator(TaskContext.get(), slices).flatMap(project) ++ fromRust(stage.finish())
   }
+
+  /** As in Spark's own plans, only generated code reads a batch directly: the generic getters lack some types. */
+  private def sparkLayers: Seq[Seq[Expression]] =
+    if (layers.head.exists(_.exists(_.isInstanceOf[CodegenFallback]))) inputs +: layers
+    else layers.head.map(_.transformUp { case input: BoundReference => inputs(input.ordinal) }) +: layers.tail
 
   /** Java changes the case of some letters differently in these languages. */
   private def dependsOnLocale: Boolean =

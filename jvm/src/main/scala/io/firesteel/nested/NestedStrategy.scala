@@ -6,9 +6,10 @@ import org.apache.spark.network.util.JavaUtils
 import org.apache.spark.sql.catalyst.expressions.{Left => _, Right => _, _}
 import org.apache.spark.sql.catalyst.plans.logical.{Filter, LogicalPlan, Project}
 import org.apache.spark.sql.execution.{ProjectExec, SparkPlan, SparkStrategy}
+import org.apache.spark.sql.types.{ArrayType, MapType}
 import org.apache.spark.sql.{DataFrame, SparkSession}
 
-import io.firesteel.execution.{NestedExec, Scans, StageStrategy}
+import io.firesteel.execution.{NestedExec, Scans, StageNode, StageStrategy}
 import io.firesteel.job.Json.Fields
 
 /**
@@ -45,10 +46,12 @@ private[firesteel] object NestedStrategy extends SparkStrategy {
 
   def explain(frame: DataFrame): String = {
     val spark = frame.sparkSession
-    val verdicts = frame.queryExecution.optimizedPlan.collect {
+    val plan = frame.queryExecution.optimizedPlan
+    val feeders = plan.collect { case stage: StageNode => stacked(stage.child) }.flatten
+    val verdicts = plan.collect {
       case project: Project if isMarked(project) =>
         val names = project.projectList.filter(Engine.isMarked).map(_.name).mkString(", ")
-        decide(spark, project, feedsStage = false) match {
+        decide(spark, project, feeders.exists(_ eq project)) match {
           case Left(reason) => s"$names: Spark. $reason."
           case Right(Native(_, Seq())) => s"$names: native."
           case Right(Native(_, notes)) => s"$names: native, except ${notes.mkString("; ")}."
@@ -98,6 +101,7 @@ private[firesteel] object NestedStrategy extends SparkStrategy {
       .flatMap(_.projectList)
       .exists(_.exists {
         case _: LambdaFunction | _: SortArray | _: Flatten | _: MapEntries | _: ArrayTotal => true
+        case cast: Cast => cast.dataType.isInstanceOf[ArrayType] || cast.dataType.isInstanceOf[MapType]
         case _ => false
       })
     Scans.parquetBytes(projects.last.child) match {
