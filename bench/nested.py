@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import tempfile
 from collections.abc import Callable, Iterator
 
 from pyspark.sql import Column, DataFrame
@@ -114,8 +115,20 @@ def cases(data: Data) -> Iterator[Case]:
     yield case("Sort all arrays", required, table, transformations.sort_all_arrays, sort_by_hand)
     yield case("Sum a field in arrays of arrays", NO_SLOWER, table, total, total_by_hand)
     yield case("The edit, after a filter that keeps 1%", NO_SLOWER, table.where("id % 100 = 0"), edit, edit_by_hand)
-    yield case("The edit, on rows from a limit", NO_SLOWER, table.limit(200_000), edit, edit_by_hand)
+    rows = table.where("id % 10 = 0").localCheckpoint(eager=False)
+    yield case("The edit, on checkpointed rows", NO_SLOWER, rows, edit, edit_by_hand)
     yield case("The edit, 200 rows", NO_SLOWER, data.table("nested/left", 0.0002), edit, edit_by_hand)
+
+    with tempfile.TemporaryDirectory() as folder:
+        texts = data.spark.range(0, 200_000, 1, 4).selectExpr("repeat(sha2(string(id), 256), 60) text", "array(id) a")
+        texts.write.parquet(f"{folder}/texts")
+        yield case(
+            "A small edit beside 4 KB of text a row",
+            NO_SLOWER,
+            data.spark.read.parquet(f"{folder}/texts"),
+            lambda df: nested.with_fields(df, {"a!": F.negative}),
+            lambda df: df.withColumn("a", F.transform("a", F.negative)),
+        )
 
     def diff(transform: Transform) -> object:
         with compare_dataframes(transform(table), transform(data.table("nested/right")), ["id"]) as result:

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 
 OVER_CONNECT = """
 from pyspark.sql import SparkSession
-from firesteel import compare_dataframes
+from firesteel import compare_dataframes, nested, nested_functions
 
 spark = SparkSession.builder.remote("local[2]").config("spark.sql.shuffle.partitions", 2).getOrCreate()
 left = spark.range(100).selectExpr("id", "array(named_struct('a.b', id / 2)) `x y`")
@@ -19,6 +19,8 @@ right = left.where("id > 0").selectExpr("id", "if(id = 7, array(), `x y`) `x y`"
 with compare_dataframes(left, right, ["id"]) as result:
     print(type(spark).__module__, result.changed_columns, result.only_in_left().collect())
     result.export_to_html()
+doubled = nested.with_fields(left.where("id = 3"), {"`x y`!.n": lambda element: element["a.b"] * 2})
+print("nested", doubled.select(nested_functions.sum("`x y`!.n")).first()[0])
 spark.stop()
 """
 
@@ -72,4 +74,5 @@ def test_the_flights_demo(master, run_installed):
 def test_spark_connect(run_installed):
     printed = run_installed("-c", OVER_CONNECT)
     assert "pyspark.sql.connect.session {'x y': 1} [Row(id=0, x y=[Row(a.b=0.0)])]" in printed
+    assert "nested 3.0" in printed
     assert (run_installed.home / "diff_report.html").stat().st_size > 1000

@@ -6,7 +6,7 @@ import pytest
 from pyspark.sql import functions as F
 
 from bench import sql_metrics
-from firesteel import compare_dataframes, nested
+from firesteel import compare_dataframes, cube, nested, nested_functions
 from firesteel import transformations as X
 from firesteel.exceptions import IllegalArgumentException
 from firesteel.utils import show_string
@@ -146,3 +146,26 @@ def test_wide_and_deep_tables(spark, parquet):
     edits = {f"a!.f{n}": F.lit(None).cast("string") for n in range(60, 80)}
     edits.update({"x" + "!.x" * 12: lambda e: e["x"] + 1, "long!": lambda n: F.when(n % 9 > 0, n)})
     assert "from batches" in plan_of(on_both_engines(spark, lambda: nested.with_fields(table, edits)))
+
+
+def test_a_cube_and_a_profile_get_batches(spark, orders, settings):
+    settings({MIN_BYTES: "1g"})
+
+    def results():
+        edited = nested.with_fields(orders, DOUBLE)
+        totals = edited.withColumn("total", nested_functions.sum("items!.price"))
+        return cube(totals, ["part"], ["sum(total)"]), X.analyze(edited.select("items"))
+
+    with engine(spark, "spark"):
+        expected = [set(frame.collect()) for frame in results()]
+    for frame, rows in zip(results(), expected):
+        assert set(frame.collect()) == rows
+        assert "native" in nested.explain_engine(frame)
+        assert re.search(r"Firesteel\w+ from batches\n[ :+-]*FiresteelNested", plan_of(frame)), plan_of(frame)
+
+
+def test_long_texts_that_only_pass_through_are_left_to_spark(spark, parquet):
+    table = parquet(spark.range(0, 9, 1, 1).selectExpr("repeat(string(id), 5000) text", "array(string(id)) a"))
+    copied = on_both_engines(spark, lambda: nested.with_fields(table, {"a!": F.isnull}), may_decline=True)
+    assert rows_left_to_spark(copied) == 9
+    on_both_engines(spark, lambda: nested.with_fields(table, {"a!": F.length("text")}))

@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, DataType, MapType, StructType
 
 from firesteel._native import Json
-from firesteel.utils import str_to_col
+from firesteel.utils import quote, str_to_col
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,12 @@ class Recipes:
 
     def _project(self, df: DataFrame, projection: Json) -> DataFrame:
         if projection["keeps_others"]:
-            return df.withColumns({column["name"]: self._named(column) for column in projection["columns"]})
+            columns = {column["name"]: self._named(column) for column in projection["columns"]}
+            has_metadata = any(column["metadata"] for column in projection["columns"])
+            if not has_metadata or len({name.lower() for name in df.columns}) < len(df.columns):
+                return df.withColumns(columns)
+            # Spark Connect's `withColumns` would drop the metadata.
+            return df.select(*{**{name: F.col(quote(name)) for name in df.columns}, **columns}.values())
         source = df.toDF(*projection["rename_input"]) if projection["rename_input"] else df
         return source.select(*map(self._named, projection["columns"]))
 
@@ -180,6 +185,10 @@ class JvmRecipes(Recipes):
 
     def _assemble(self, struct: Json) -> Column:
         return self.column(struct)
+
+    def _update(self, recipe: Json) -> Column:
+        values = [[name, self._settled({"value": value})["value"]] for name, value in recipe["set"]]
+        return self.column({**recipe, "set": values})
 
     def _define(self, variable: int, value: Column) -> None:
         super()._define(variable, value)
