@@ -2,6 +2,7 @@
 
 import copy
 import datetime as dt
+import multiprocessing
 import pickle
 import random
 import signal
@@ -116,6 +117,45 @@ def test_random_text_stays_text(database, seed):
         for value in values:
             writer.write_row_dict({"v": value})
     assert database("SELECT v FROM t ORDER BY ctid") == [(value,) for value in values * 2]
+
+
+def test_rows_sent_in_binary_equal_inserted_ones(database):
+    chance, noon = random.Random(0), dt.datetime(1880, 6, 1, 12, 0, 0, 1)
+    zoned = noon.replace(tzinfo=dt.timezone(dt.timedelta(hours=-3)))
+    numbers = [Decimal(chance.randrange(-(10**30), 10**30)).scaleb(chance.randrange(-40, 9)) for _ in range(50)]
+    # The last value of each column is one that the binary format cannot take.
+    columns = {
+        "smallint": [-(2**15), 2**15 - 1, "7"],
+        "bigint": [-(2**63), 2**63 - 1, Decimal(7)],
+        "bool": [True, False, "yes"],
+        "float8": [0.1, -0.0, float("nan"), float("inf"), 2],
+        "numeric": [*numbers, Decimal("0.00"), Decimal("NaN"), 7],
+        "numeric(5, 2)": [Decimal("1.005"), Decimal("1E+2"), 0.5],
+        "varchar(3)": ["", "é\n\\", 7],
+        "bytea": [b"", b"\0\xff", "a"],
+        "uuid": [uuid.UUID(int=1), str(uuid.UUID(int=2))],
+        "date": [dt.date.min, dt.date.max, noon],
+        "timestamp": [noon, dt.datetime.max, "2024-01-01"],
+        "timestamptz": [zoned, noon],
+    }
+    rows = [{name: chance.choice([None, *values[:-1]]) for name, values in columns.items()} for _ in range(200)]
+    rows += [rows[0] | {name: values[-1]} for name, values in columns.items()]
+    with PostgresDataset("t").get_writer(1, dtype={name: name for name in columns}) as writer:
+        for row in rows:
+            writer.write_row_dict(row)
+    database("CREATE TABLE inserted (LIKE t)")
+    for row in rows:
+        database(f"INSERT INTO inserted VALUES ({', '.join(['%s'] * len(row))})", *row.values())
+    assert as_text(database, "t") == as_text(database, "inserted")
+
+
+@pytest.mark.parametrize(
+    ("sql_type", "value"),
+    [("smallint", 2**15), ("integer", -(2**31) - 1), ("bigint", 2**63), ("varchar(1)", "ab"), ("text", "a\0b")],
+)
+def test_a_value_that_does_not_fit_is_never_cut(database, sql_type, value):
+    with pytest.raises(psycopg.DataError), PostgresDataset("t").get_writer(dtype={"v": sql_type}) as writer:
+        writer.write_row_dict({"v": value})
 
 
 def test_types_are_inferred_from_pandas(database):
@@ -295,21 +335,20 @@ def test_a_failed_write_leaves_the_old_table_and_a_retry_repeats_nothing(databas
     assert (ids(database), database.tables()) == (expected, ["t"])
 
 
-KILLED = """
-import os, signal
-from firesteel.airflow import PostgresDataset
-t, u = PostgresDataset("t"), PostgresDataset("u")
-with t.get_writer(dtype={"id": "int"}) as new, u.get_writer(mode="overwrite") as same:
-    for writer in (new, same):
-        writer.write_row_dict({"id": 3})
-        writer.flush()
-    os.kill(os.getpid(), signal.SIGKILL)
-"""
-
-
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_killed_task_leaves_the_old_tables(database, old):
+    def write_and_die():
+        with old.get_writer(dtype={"id": "int"}) as new, PostgresDataset("u").get_writer(mode="overwrite") as same:
+            for writer in (new, same):
+                writer.write_row_dict({"id": 3})
+                writer.flush()
+            signal.raise_signal(signal.SIGKILL)
+
     database("CREATE TABLE u AS TABLE t")
-    assert subprocess.run([sys.executable, "-c", KILLED]).returncode == -signal.SIGKILL
+    task = multiprocessing.get_context("fork").Process(target=write_and_die)
+    task.start()
+    task.join()
+    assert task.exitcode == -signal.SIGKILL
     assert (ids(database), as_text(database, "u"), database.tables()) == ([1, 2], as_text(database, "t"), ["t", "u"])
 
 

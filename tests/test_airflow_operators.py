@@ -140,9 +140,10 @@ def test_the_example_dag(database, serve, tmp_path):
     assert (tmp_path / "my orders/diff.html").exists()
     with contextlib.closing(sqlite3.connect(Path(os.environ["AIRFLOW_HOME"], "airflow.db"))) as metadata:
         assert metadata.execute("SELECT state, count(*) FROM task_instance GROUP BY 1").fetchall() == [("success", 6)]
-        [(summary,)] = metadata.execute("SELECT value FROM xcom WHERE key = 'summary'")
-        assert json.loads(summary)["rows"]["only_in_right"] == 1
-        assert database.password not in "".join(metadata.iterdump())
+        # The name of the table of XComs depends on Airflow's release.
+        stored = list(metadata.iterdump())
+    assert any("'summary'" in row and '"only_in_right": 1' in row for row in stored)
+    assert database.password not in "".join(stored)
 
 
 @pytest.mark.skipif(not any(distributions(name="firesteel")), reason="only an installed package has entry points")

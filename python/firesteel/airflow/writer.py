@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any
 
-from psycopg import Copy
 from psycopg.types.json import JsonDumper
 
-from firesteel.airflow import _catalog, _reflection, _transfer
+from firesteel.airflow import _binary, _catalog, _reflection, _transfer
 from firesteel.airflow._reflection import Dtype
 from firesteel.airflow._target import Mode, Target, chosen_mode
 from firesteel.exceptions import IllegalArgumentException
@@ -46,11 +46,12 @@ class PostgresDatasetWriter:
         self._mode = chosen_mode(mode, where, "append" if dtype is None else "replace")
         self._target: Target | None = None
         self._failure: BaseException | None = None
-        # The COPY in progress: what ends it, its columns, and the count of rows at which it is full.
-        self._copy: Copy
+        # The COPY in progress: what ends it, its columns, how it takes a row, and the count at which it is full.
         self._ending = contextlib.ExitStack()
-        self._names: dict[str, None] = {}
-        self._json_positions: list[int] = []
+        self._names: Set[str] = set()
+        self._values_of: Callable[[Mapping[str, Any]], Sequence[Any]]
+        self._fits: _binary.RowTest | None = None
+        self._send: Callable[[Sequence[Any]], None]
         self._full_at = 0
 
     def __enter__(self) -> PostgresDatasetWriter:
@@ -64,9 +65,13 @@ class PostgresDatasetWriter:
     def write_row_dict(self, row: Mapping[str, Any]) -> None:
         """Adds a row. Columns that it lacks take their defaults."""
         try:
-            if self.rows >= self._full_at or row.keys() != self._names.keys():
-                self._start_copy(row)
-            self._write_row([row[name] for name in self._names])
+            if self.rows >= self._full_at or row.keys() != self._names:
+                self._start_copy(list(row), tries_binary=True)
+            values = self._values_of(row)
+            if self._fits and not self._fits(values):
+                self._start_copy(list(self._names))
+            self._send(values)
+            self.rows += 1
         except BaseException as error:
             self._fail(error)
             raise
@@ -92,12 +97,12 @@ class PostgresDatasetWriter:
                 chunk = df.iloc[start : start + self._chunksize]
                 if columns := _pandas.arrow_columns(chunk, target.types):
                     _transfer.copy_columns(target.connection.cursor(), target.table.sql, names, columns)
-                    self.rows += len(chunk)
                 else:
                     self._start_copy(names)
                     for row in _pandas.rows_of(chunk, target.types):
-                        self._write_row(list(row))
+                        self._send(row)
                     self._end_copy()
+                self.rows += len(chunk)
         except BaseException as error:
             self._fail(error)
             raise
@@ -140,13 +145,26 @@ class PostgresDatasetWriter:
         self._ending.close()
         return self._target
 
-    def _start_copy(self, names: Iterable[str]) -> None:
+    def _start_copy(self, names: list[str], tries_binary: bool = False) -> None:
         target = self._end_copy()
-        self._names = dict.fromkeys(names)
-        self._require(target, list(self._names))
-        self._json_positions = [place for place, name in enumerate(self._names) if _catalog.is_json(target.types[name])]
-        statement = _transfer.copy_statement(target.table.sql, self._names)
-        self._copy = self._ending.enter_context(target.connection.cursor().copy(statement))
+        self._require(target, names)
+        binary = _binary.layout([target.types[name] for name in names]) if tries_binary else None
+        statement = _transfer.copy_statement(target.table.sql, names, "binary" if binary else "text")
+        copy = self._ending.enter_context(target.connection.cursor().copy(statement))
+        self._fits = None
+        if binary:
+            type_names, self._fits = binary
+            copy.set_types(type_names)
+        is_json = [_catalog.is_json(target.types[name]) for name in names]
+
+        def write_with_json(values: Sequence[Any]) -> None:
+            copy.write_row(
+                [_to_json(value) if dumps and value is not None else value for value, dumps in zip(values, is_json)]
+            )
+
+        self._names = dict.fromkeys(names).keys()
+        self._values_of = operator.itemgetter(*names) if len(names) > 1 else lambda row: [row[names[0]]]
+        self._send = write_with_json if any(is_json) else copy.write_row
         self._full_at = self.rows + self._chunksize
 
     @staticmethod
@@ -154,10 +172,3 @@ class PostgresDatasetWriter:
         if not names:
             raise IllegalArgumentException(f"a row of {target.final} needs at least one column")
         target.require(names)
-
-    def _write_row(self, values: list[Any]) -> None:
-        for position in self._json_positions:
-            if values[position] is not None:
-                values[position] = _to_json(values[position])
-        self._copy.write_row(values)
-        self.rows += 1
