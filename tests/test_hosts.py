@@ -1,7 +1,9 @@
 """Which host runs a job, and what happens where the jar, the cache or the library cannot be had."""
 
+import runpy
 import warnings
 import zipfile
+from pathlib import Path
 
 import pytest
 from pyspark.errors import AnalysisException
@@ -61,3 +63,10 @@ def test_workers_on_another_platform_say_so(spark, settings, monkeypatch):
     monkeypatch.setattr(worker, "supply_workers", lambda _: (module, {"macos-ppc64": "library"}))
     with pytest.raises(Exception, match=f"for macos-ppc64, but Spark's workers run on {_bindings.this_platform()}"):
         compare_dataframes(spark.range(1), spark.range(1), ["id"])
+
+
+def test_the_databricks_notebook_runs_as_plain_python(spark):
+    names = runpy.run_path(str(Path(__file__).parents[1] / "examples/databricks_notebook.py"))
+    assert names["result"].changed_columns == {"delay": 3000}
+    assert names["totals"].where("channel = 'ALL'").first().orders == 9000
+    assert names["doubled"].where("id = 4").first()["items"][0].qty == 8

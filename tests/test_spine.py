@@ -133,6 +133,11 @@ def test_types_that_files_do_not_hold(spark):
     assert "calendar" in result.report().to_text(show_examples=True)
 
 
+@pytest.mark.parametrize("lengths", ["8 * id", "id", "if(id = 1, NULL, 8)"])
+def test_a_table_shaped_like_blocks(lengths, spark):
+    assert_round_trip(spark.range(5).selectExpr("int(id) id", f"binary(repeat(string(id), int({lengths}))) block"))
+
+
 def test_user_defined_types(spark, parquet):
     from pyspark.ml.linalg import Vectors
 

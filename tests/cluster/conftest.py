@@ -37,6 +37,8 @@ def spark(cluster, tmp_path_factory):
     if DELTA:
         settings |= {
             "spark.jars.packages": f"io.delta:{DELTA}",
+            # Only catalog-managed tables need these.
+            "spark.jars.excludes": "io.unitycatalog:unitycatalog-client,io.unitycatalog:unitycatalog-hadoop",
             "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
             "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
             "spark.databricks.delta.snapshotPartitions": "1",

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -177,6 +176,8 @@ def test_a_failed_spill_names_the_directory(spark, settings, cluster, around_ste
             resource.prlimit(executor, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
         return run(step)
 
+    # Spark unpacks its compression libraries on first use, which the limit would break for good.
+    assert compare_dataframes(*pair(spark, 400_000, change="false"), ["id"]).is_ok
     around_steps(fill_the_disk)
     try:
         with pytest.raises(Exception, match=r"spill.*blockmgr.*File too large"):
@@ -207,7 +208,8 @@ def test_cancelling_stops_the_tasks_and_frees_their_files(spark, settings, clust
 def test_a_panic_fails_its_task_and_the_executors_carry_on(spark, settings, cluster, around_steps, monkeypatch):
     settings({"spark.firesteel.diff.method": "one_pass"})
     executors = cluster.executors()
-    around_steps(lambda step, run: run(json.loads(re.sub(r'(buckets\\":)\d+', r"\g<1>0", json.dumps(step)))))
+    # The stage is told that a column of strings holds numbers.
+    around_steps(lambda step, run: run(json.loads(json.dumps(step).replace(r'\"string\"', r'\"long\"'))))
     with pytest.raises(Exception, match="panic: "):
         compare_dataframes(*pair(spark, 100), ["id"])
     monkeypatch.undo()

@@ -1,6 +1,6 @@
 package io.firesteel.arrow
 
-import org.apache.spark.sql.catalyst.expressions.SpecializedGetters
+import org.apache.spark.sql.catalyst.expressions.{SpecializedGetters, UnsafeRow}
 import org.apache.spark.sql.execution.vectorized.WritableColumnVector
 import org.apache.spark.sql.types._
 import org.apache.spark.unsafe.Platform
@@ -73,7 +73,11 @@ private[arrow] object Appender {
 
   private object BinaryAppender extends Appender {
     protected def appendValue(source: SpecializedGetters, ordinal: Int, vector: WritableColumnVector): Long =
-      appendBytes(source.getBinary(ordinal), vector)
+      source match {
+        // It stores both alike, and only `getBinary` copies.
+        case row: UnsafeRow => StringAppender.append(row, ordinal, vector)
+        case _ => appendBytes(source.getBinary(ordinal), vector)
+      }
   }
 
   private object StringAppender extends Appender {

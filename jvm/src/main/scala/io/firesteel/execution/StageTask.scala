@@ -7,7 +7,7 @@ import org.apache.spark.sql.types.DataType
 import org.apache.spark.sql.vectorized.ColumnarBatch
 import org.apache.spark.{InterruptibleIterator, TaskContext}
 
-import io.firesteel.arrow.Layout
+import io.firesteel.arrow.{BlockRows, Layout}
 
 /** Runs a stage on one partition: pushes a batch, pulls all that comes of it, and repeats. */
 private final class StageTask(
@@ -46,10 +46,10 @@ private final class StageTask(
         open.pull()
     }
 
-    val toUnsafe = UnsafeProjection.create(outputTypes.map(Layout.storage).toArray)
+    lazy val toUnsafe = UnsafeProjection.create(outputTypes.map(Layout.storage).toArray)
     cancellable(whileReading ++ open.finish()).flatMap { batch =>
       metrics("numOutputRows") += batch.numRows.toLong
-      Iterator.tabulate(batch.numRows)(row => toUnsafe(batch.getRow(row)))
+      BlockRows.of(batch, outputTypes).getOrElse(Iterator.tabulate(batch.numRows)(row => toUnsafe(batch.getRow(row))))
     }
   }
 }
