@@ -77,10 +77,10 @@ def cases(data: Data) -> Iterator[Case]:
     flat, wide, nested = (
         [data.table(f"{name}/{side}") for side in ("left", "right")] for name in ("flat", "wide", "nested")
     )
-    yield case("`flat`", 3, *flat)
     yield case("`wide`", 3, *wide)
     yield case("`nested`", 2.5, *nested)
     yield case("`flat`, a filter on one side drops 2%", 2.5, flat[0], flat[1].where("qty <> 7"))
+    yield case("`flat`", 3, *flat)
     yield case("`flat`, every row changed", 1.2, flat[0], data.table("flat/all_changed"))
     yield case("`flat` against an equal copy", 4.5, flat[0], data.table("flat/copy"))
     yield case("`flat`, 1,000 rows", 1, data.table("flat/left", 0.0002), data.table("flat/right", 0.0002))

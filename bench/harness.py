@@ -68,7 +68,7 @@ def best_time(job: Callable[[], Any], first: float, runs: int) -> float:
     """The best of the first run and ``runs`` more. A short job runs more often, to warm the JVM up as much."""
     best, done = first, 0
     # By the best time so far, since the first job of a session is slow however short it is.
-    while done < (runs if best > 2 else 3 * runs if best > 0.5 else 10 * runs):
+    while done < (runs if best > 5 else 3 * runs if best > 0.5 else 10 * runs):
         best, done = min(best, timed(job)[0]), done + 1
     return best
 
