@@ -102,6 +102,12 @@ def test_orderby(sales):
     assert [row[1] for row in etl.orderby(sales, "shop(D) unit price(a)").collect()] == [None, "", "10", "9", "-2.5"]
 
 
+def test_plain_names_need_no_renaming(spark):
+    table = spark.range(0, 4, 1, 1).toDF("Order")
+    found = etl.orderby(etl.filter(table, "order(!=2)"), "order(D)")
+    assert [row[0] for row in found.select(table.Order).collect()] == [3, 1, 0]
+
+
 def test_joins(sales, spark):
     shops = spark.sql("SELECT * FROM VALUES ('Oslo', 'S1', 1), ('?', NULL, 2), ('!', NULL, 3) t(town, code, qty)")
     keyed, left = etl.build_keyvalue(shops, "code => Table(shops)"), sales.select("shop", "qty")

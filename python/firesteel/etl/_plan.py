@@ -63,4 +63,6 @@ def _run(frame: DataFrame, steps: list[Json], other: DataFrame | None) -> DataFr
 
 def apply(planned: Json, df: DataFrame, other: DataFrame | None = None) -> DataFrame:
     """The lazy result of a plan."""
+    if planned["keeps_names"]:
+        return _run(df, planned["steps"], other)
     return _run(numbered(df), planned["steps"], other).toDF(*planned["names"])

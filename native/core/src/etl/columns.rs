@@ -18,6 +18,9 @@ pub struct Table {
     /// Spark's `typeName` of each column.
     types: Vec<String>,
     case_sensitive: bool,
+    /// SQL knows the columns by their own names.
+    #[serde(skip)]
+    pub keeps_names: bool,
     #[serde(skip)]
     positions: OnceCell<HashMap<String, Vec<usize>>>,
 }
@@ -38,6 +41,7 @@ pub struct Column<'a> {
     pub type_name: &'a str,
     /// Where the command names it.
     pub at: usize,
+    keeps_name: bool,
 }
 
 impl Table {
@@ -60,7 +64,13 @@ impl Table {
     /// `place` names the table in errors.
     pub fn find_in(&self, place: &str, command: &Command, word: &Word) -> Result<Column<'_>> {
         if let [position] = *self.named(&word.text) {
-            return Ok(Column { position, name: &self.names[position], type_name: &self.types[position], at: word.at });
+            return Ok(Column {
+                position,
+                name: &self.names[position],
+                type_name: &self.types[position],
+                at: word.at,
+                keeps_name: self.keeps_names,
+            });
         }
         // Paths have the words for an unknown and an ambiguous name.
         let schema = Schema::new(self.names.iter().map(|name| Field::new(name, DataType::Void)));
@@ -104,7 +114,7 @@ impl Table {
 
 impl Column<'_> {
     pub fn sql(&self) -> String {
-        format!("c{}", self.position)
+        if self.keeps_name { format!("`{}`", self.name) } else { format!("c{}", self.position) }
     }
 
     pub fn is_integer(&self) -> bool {

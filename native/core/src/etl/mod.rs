@@ -1,6 +1,7 @@
 //! The ETL verbs: a command such as `shop, product => count() sum(qty)` becomes a few steps of ordinary Spark.
 //!
-//! SQL knows the columns as `c0`, `c1` and so on, and text as bytes, so nothing in a command is ever run.
+//! SQL knows the columns as `c0`, `c1` and so on unless their names are plain, and text as bytes, so nothing in a
+//! command is ever run.
 
 mod columns;
 mod filter;
@@ -67,6 +68,8 @@ enum Step {
 #[derive(Default, Serialize)]
 struct Plan {
     steps: Vec<Step>,
+    /// The steps use the columns' own names, and leave them as they are.
+    keeps_names: bool,
     /// Of the result's columns.
     names: Vec<String>,
     /// The columns by which a lake is split or a lookup table is keyed.
@@ -76,10 +79,14 @@ struct Plan {
 }
 
 impl Request {
-    pub fn answer(self) -> Result<Reply> {
+    pub fn answer(mut self) -> Result<Reply> {
+        // Renaming sorted rows would copy them, and would cut the result off from the caller's own columns.
+        let is_plain = |name: &String| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+        self.table.keeps_names = matches!(self.verb, Verb::Filter | Verb::FilterUnmatch | Verb::Orderby)
+            && self.table.names.iter().all(is_plain);
         let mut command = syntax::Command::new(&self.command);
         let plan = verbs::plan(self.verb, &mut command, &self.table, self.other.as_ref())?;
         command.finish()?;
-        Reply::value(plan)
+        Reply::value(Plan { keeps_names: self.table.keeps_names, ..plan })
     }
 }
