@@ -16,11 +16,13 @@ IN_VENV := env -u SPARK_HOME PATH="$(BIN):$$PATH" PYSPARK_PYTHON="$(BIN)/python"
 UV := $(shell command -v uv)
 GRADLEW := scripts/gradle --console=plain
 TESTED_SCALA := $(if $(filter 3.%,$(SPARK)),2.12,$(lastword $(SCALA)))
+# Two processes, each with a Spark session that its test files share.
+TWO_AT_ONCE := --numprocesses 2 --dist loadfile --no-loadscope-reorder --durations 15
 ALL_SPARKS := 3.5.10 4.0.5 4.1.4 4.2.0 4.3.0
 # PySpark 3.5 needs NumPy 1, which newer releases of these have dropped.
 FOR_SPARK_3 := 'pyarrow<22' 'pandas<3' setuptools
 
-.PHONY: build venv demo test test-rust test-jvm test-python test-connect test-cluster test-smoke test-all fuzz \
+.PHONY: build venv smoke-venv demo test test-rust test-jvm test-python test-connect test-cluster test-smoke test-all fuzz \
 	lint format bench wheel wheel-portable clean
 .NOTPARALLEL:
 
@@ -41,23 +43,27 @@ demo: build venv
 test: test-rust test-jvm test-python
 
 test-rust:
-	cargo test --workspace
+	cargo test --release --workspace
 
 test-jvm:
 	$(GRADLEW) :firesteel_$(TESTED_SCALA):test
 
 test-python: build venv
 	scripts/install-postgres
-	$(IN_VENV) python -m pytest $(ARGS)
+	$(IN_VENV) python -m pytest $(TWO_AT_ONCE) $(ARGS)
 
 test-connect: build venv
+	scripts/install-postgres
 	$(IN_VENV) python -m pytest --connect $(ARGS)
 
 test-cluster: build venv
 	$(IN_VENV) python -m pytest tests/cluster $(ARGS)
 
+smoke-venv:
+	$(MAKE) venv SPARK=$(firstword $(ALL_SPARKS))
+
 test-smoke:
-	$(MAKE) test-python SPARK=$(firstword $(ALL_SPARKS)) ARGS=tests/test_formats.py
+	$(MAKE) test-python SPARK=$(firstword $(ALL_SPARKS)) TWO_AT_ONCE= ARGS=tests/test_formats.py
 
 test-all: test test-connect test-cluster
 	set -e; for spark in $(ALL_SPARKS); do $(MAKE) test-jvm test-python SPARK=$$spark; done
