@@ -24,6 +24,7 @@ CREATE INDEX ON "S %s"."Or'ders" (lower(code)) WHERE qty > 1;
 INSERT INTO owners VALUES (1);
 INSERT INTO "S %s"."Or'ders" (code, qty, owner, parent) VALUES ('a', 1, 1, 2), ('b', 500, NULL, NULL);
 ALTER TABLE "S %s"."Or'ders" ADD CONSTRAINT small CHECK (qty < 100) NOT VALID;
+COMMENT ON TABLE "S %s"."Or'ders" IS 'It''s 5%';
 CREATE TABLE "Copy" AS SELECT 'old' AS old;
 """
 ORDERS = '"S %s"."Or\'ders"'
@@ -50,6 +51,7 @@ def test_a_copy_keeps_everything_and_stands_alone(database, source):
     assert database('TABLE "Copy"') == database(f"TABLE {ORDERS}")
     assert len(rules(database, ORDERS)) == 9
     assert rules(database, '"Copy"') == rules(database, ORDERS)
+    assert database("SELECT obj_description(%s::regclass, 'pg_class')", '"Copy"') == [("It's 5%",)]
     database(f"DROP TABLE {ORDERS}")
     assert database('INSERT INTO "Copy" (qty) VALUES (4) RETURNING *') == [(3, 12, "5%", 4, 8, None, None)]
 

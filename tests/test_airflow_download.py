@@ -100,3 +100,29 @@ def test_neither_a_link_in_the_folder_nor_an_absolute_name_leads_outside(serve, 
         with pytest.raises(ValueError, match="outside"):
             download(serve(archive({name: ""})), folder)
     assert list(folder.parent.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize("start", ["http://me:{}/x@", "http://me:{}#x@", "http://me:{}?x@", "me:{}@"])
+def test_a_malformed_url_is_refused_unseen(serve, folder, start):
+    secret = "hunter" + "2"
+    with pytest.raises(ValueError, match="no HTTP or HTTPS address") as refusal:
+        download(serve(b"").replace("http://", start.format(secret)), folder)
+    assert secret not in "".join(traceback.format_exception(refusal.value))
+
+
+def test_headers_follow_a_redirect_only_on_the_same_server(serve, folder, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1,localhost")
+    seen = []
+
+    def redirect(url):
+        def answer(request):
+            seen.append((request.headers["X-Api-Key"], request.headers["User-Agent"]))
+            request.send_response(302)
+            request.send_header("Location", url)
+            request.end_headers()
+
+        return serve(answer)
+
+    renamed = redirect(serve(archive({}))).replace("127.0.0.1", "localhost")
+    download(redirect(redirect(renamed)), folder, headers={"X-Api-Key": "key", "User-Agent": "me"})
+    assert seen == [("key", "me"), ("key", "me"), (None, "me")]

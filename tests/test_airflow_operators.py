@@ -24,6 +24,7 @@ require_airflow()
 from airflow.sdk.exceptions import AirflowFailException
 
 from firesteel.airflow import CubeOperator, DiffOperator, LoadCsvOperator, PostgresDataset
+from firesteel.airflow.operators._base import as_pairs
 
 ROOT = Path(__file__).parents[1]
 
@@ -98,10 +99,16 @@ def test_csv_is_read_as_the_types_of_a_table_that_is_kept(spark, database, tmp_p
         (dt.date(2024, 1, 31), "1.1", 3, "none"),
     ]
     assert database("TABLE t ORDER BY price") == expected
+    assert run(LoadCsvOperator, **arguments, csv_options={"schema": "price DOUBLE"}) == 2
+    assert database("TABLE t ORDER BY price") == expected
     path.write_text("day,price\n2024-01-31,1.005\n")
     with pytest.raises(Exception, match="does not fit"):
         run(LoadCsvOperator, **arguments)
     assert database("TABLE t ORDER BY price") == expected
+
+
+def test_an_option_of_none_is_not_the_text_none():
+    assert as_pairs({"null_value": None, "header": False}) == [("header", "False")]
 
 
 def test_the_example_dag(database, serve, tmp_path):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def as_pairs(options: Mapping[str, Any] | None) -> list[tuple[str, str]]:
     """A reader's options as the command line gives them, which is how ``firesteel.cli`` takes them."""
-    return [(name, str(value)) for name, value in (options or {}).items()]
+    return [(name, str(value)) for name, value in (options or {}).items() if value is not None]
 
 
 class DatasetOperator(BaseOperator):

@@ -91,6 +91,9 @@ def _copy(connection: Connection[Any], source: Relation, destination: Relation) 
         add = SQL("ALTER TABLE {} ADD CONSTRAINT {} {}")
         connection.execute(add.format(destination.sql, Identifier(name), SQL(definition)))
     _copy_sequences(connection, source, destination)
+    # LIKE copies every comment but the table's own.
+    comment = scalar(connection, "SELECT obj_description(%s, 'pg_class')", source.oid)
+    connection.execute(SQL("COMMENT ON TABLE {} IS {}").format(destination.sql, comment))
     return rows
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import re
 import shutil
@@ -25,6 +26,16 @@ _MAX_DEPTH = 100
 _CHUNK_BYTES = 1 << 20
 _HASHES_BY_DIGITS = {32: "md5", 40: "sha1", 64: "sha256", 128: "sha512"}
 _ENCRYPTED = 0x1
+
+
+class _Session(requests.Session):
+    """requests keeps only Authorization from a server that it is redirected to, but any header may hold a key."""
+
+    def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
+        if self.should_strip_auth(response.request.url, prepared_request.url):
+            for name in [name for name in prepared_request.headers if name not in self.headers]:
+                del prepared_request.headers[name]
+        super().rebuild_auth(prepared_request, response)
 
 
 class DownloadUnzipOperator(BaseOperator):
@@ -66,6 +77,7 @@ class DownloadUnzipOperator(BaseOperator):
         """Downloads, checks and unpacks the archive."""
         if not str(self.dir_path).strip():
             raise IllegalArgumentException("dir_path is empty")
+        _check_url(self.url)
         expected = None if self.checksum is None else _parse_checksum(self.checksum)
         folder = Path(self.dir_path).resolve()
         folder.mkdir(parents=True, exist_ok=True)
@@ -91,7 +103,10 @@ class DownloadUnzipOperator(BaseOperator):
         mask_secret(urlsplit(self.url).query)
         digest = hashlib.new(_HASHES_BY_DIGITS[len(expected)] if expected else "sha256")
         try:
-            with requests.get(self.url, headers=self.headers, timeout=self.timeout, stream=True) as response:
+            with (
+                _Session() as session,
+                session.get(self.url, headers=self.headers, timeout=self.timeout, stream=True) as response,
+            ):
                 if not response.ok:
                     raise OSError(f"{self._address} answered {response.status_code} {response.reason}")
                 for chunk in response.iter_content(_CHUNK_BYTES):
@@ -104,6 +119,16 @@ class DownloadUnzipOperator(BaseOperator):
             raise OSError(f"{self._address} could not be downloaded: {_cause(error)}") from None
         if expected and digest.hexdigest() != expected:
             raise ValueError(f"{self._address} has the {digest.name} checksum {digest.hexdigest()}, not {expected}")
+
+
+def _check_url(url: str) -> None:
+    """The error does not show the URL, since nothing tells which part of a malformed one is the password."""
+    with contextlib.suppress(ValueError):
+        parts = urlsplit(url)
+        # Reading the port fails if it is no number.
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return
+    raise IllegalArgumentException("url is no HTTP or HTTPS address. In a password, write / ? # as %2F %3F %23")
 
 
 def _cause(error: BaseException) -> str:

@@ -71,4 +71,7 @@ class LoadCsvOperator(SparkOperator):
         header = csv.read(spark, self.path, schema, **options).columns
         names = [name if name in types else by_lower_case.get(name.lower(), name) for name in header]
         fields = [T.StructField(spelt, kind) for spelt, name in zip(header, names) if (kind := types.get(name))]
-        return csv.read(spark, self.path, schema or T.StructType(fields), infer, **options).toDF(*names)
+        given = spark.createDataFrame([], schema).schema if schema else T.StructType()
+        named = {name.lower() for name in given.names}
+        merged = T.StructType([*given, *(field for field in fields if field.name.lower() not in named)])
+        return csv.read(spark, self.path, merged, infer, **options).toDF(*names)
