@@ -160,14 +160,16 @@ def test_approximate_counts_meet_their_error(spark):
 
 @pytest.mark.parametrize("host", ["auto", "python"])
 def test_other_aggregates_go_to_spark_in_the_same_shape(sales, settings, host):
-    settings({HOST: host})
+    settings({HOST: host, ANSI: True})
     aggs = ["percentile(qty, 0.5)", "round(avg(qty))", "sum(DISTINCT channel)", "count(*)"]
+    # Of no rows, the ratio would be an error.
+    aggs.insert(0, "count(qty) / count(*)")
     result = cube(sales, ["country", "channel"], aggs)
     assert not is_native(result)
     assert_same_cube(result, by_grouping_sets(sales, ["country", "channel"], aggs))
     settings({"spark.firesteel.cube.engine": "native"})
     with pytest.raises(AnalysisException, match=r"only Spark computes sum\(DISTINCT channel"):
-        cube(sales, "country", aggs[2:])
+        cube(sales, "country", aggs[-2:])
 
 
 @pytest.mark.parametrize("engine", ["native", "spark"])
@@ -182,6 +184,14 @@ def test_sparks_total_is_of_the_rows_that_its_cells_have(spark):
     drawn = spark.range(0, 4, 1, 1).selectExpr("id % 2 k", "reflect('java.util.UUID', 'randomUUID') v")
     *cells, total = sorted(cube(drawn, "k", "collect_set(v) vs").collect(), key=lambda row: row.grouping_id)
     assert set(total.vs) == {value for cell in cells for value in cell.vs}
+
+
+def test_sparks_groupings_agree_on_a_random_dimension(spark, settings):
+    settings({"spark.firesteel.cube.engine": "spark"})
+    rows = cube(spark.range(0, 200, 1, 1), [F.lit(0).alias("k"), F.floor(F.rand(1) * 5)], "count(*)").collect()
+    fine, coarse = ({row[1]: row[3] for row in rows if row.grouping_id == wanted} for wanted in (0, 2))
+    assert len(fine) == 5
+    assert fine == coarse
 
 
 def test_a_star_never_takes_in_other_columns(sales):
@@ -258,6 +268,14 @@ def test_spills_within_the_budget(spark, settings, aggs):
     assert found == digest(by_grouping_sets(table, ["a", "b"], aggs))
     assert any(operator.metrics["number of spills"] not in ("", "0") for operator in operators)
     assert sql_metrics.peak_bytes(operators) < 4 * 2**20
+
+
+@pytest.mark.classic
+def test_spills_cells_that_differ_only_in_null_and_zero(spark, settings):
+    settings({"spark.firesteel.memory": "2m", "spark.sql.codegen.factoryMode": "FALLBACK"})
+    table = spark.range(0, 12_000, 1, 1).selectExpr(*(f"if(getbit(id, {n % 14}) = 1, 0, NULL) d{n}" for n in range(40)))
+    rows = cube(table, table.columns, "count(*) n", sets=[["d0"]]).collect()
+    assert {row.d0: row.n for row in rows} == {0: 6000, None: 6000}
 
 
 @pytest.mark.classic

@@ -49,3 +49,14 @@ def test_a_csv_output_keeps_spaces_and_holds_groups_as_json(spark, tmp_path):
     (file,) = output.glob("part-*")
     (row,) = csv.DictReader(file.read_text().splitlines())
     assert (row["group"], row["min"]) == ('{"k":1}', " a ")
+
+
+@pytest.mark.parametrize("name", ["profile.csv", "profile.json"])
+def test_text_outputs_keep_microseconds(spark, tmp_path, name):
+    table, output = str(tmp_path / "times.parquet"), tmp_path / name
+    times = "timestamp'2024-01-01 00:00:00.000001' t, timestamp_ntz'2024-01-01 00:00:00.000002' n"
+    spark.sql(f"SELECT {times}, 1 v").write.parquet(table)
+    assert main(["profile", table, "--group-by", "t", "--group-by", "n", "--output", str(output)]) == 0
+    text = "".join(file.read_text() for file in output.glob("part-*"))
+    assert "00:00:00.000001Z" in text
+    assert "00:00:00.000002" in text

@@ -80,11 +80,10 @@ def _by_spark(df: DataFrame, keys: list[Expression], aggregates: list[Column], p
     from pyspark.sql import functions as F
 
     added = [(F.col(key) if isinstance(key, str) else key).alias(alias) for key, alias in zip(keys, plan["aliases"])]
-    grouped = (
-        df.select("*", *added, *map(F.expr, plan["expansion"])).groupBy(*map(F.expr, plan["keys"])).agg(*aggregates)
-    )
+    copies = df.select("*", *added).select("*", *map(F.expr, plan["expansion"]))
+    grouped = copies.groupBy(*map(F.expr, plan["keys"])).agg(*aggregates)
     if plan["empty_total"]:
-        total = df.limit(0).agg(*aggregates).selectExpr(*plan["empty_total"], "*")
+        total = df.agg(*aggregates).selectExpr(*plan["empty_total"], "*")
         grouped = grouped.union(total.join(df.select(F.lit(1)).limit(1), F.lit(True), "left_anti"))
     if plan["labelled"]:
         grouped = grouped.withColumns({name: F.expr(text) for name, text in plan["labelled"].items()})

@@ -15,14 +15,13 @@ if TYPE_CHECKING:
 # These replace their contents in one commit, or have none.
 _ATOMIC_FORMATS = ("delta", "hudi", "iceberg", "noop")
 
-_CSV_OPTIONS = {
-    # Spark would trim the values, so that two groups could come out under one name.
-    "ignoreLeadingWhiteSpace": "false",
-    "ignoreTrailingWhiteSpace": "false",
-    # It would also cut times to milliseconds.
+# Spark would cut times to milliseconds and trim a CSV's values, so that two groups could come out under one name.
+_TIME_OPTIONS = {
     "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
     "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
 }
+_CSV_OPTIONS = _TIME_OPTIONS | {"ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"}
+_OPTIONS_BY_FORMAT = {"csv": _CSV_OPTIONS, "json": _TIME_OPTIONS}
 
 
 def as_csv_values(table: DataFrame, partition_by: Sequence[str] = ()) -> DataFrame:
@@ -33,7 +32,7 @@ def as_csv_values(table: DataFrame, partition_by: Sequence[str] = ()) -> DataFra
     values = {}
     for name, kind in in_files:
         if kind.startswith(("struct<", "array<", "map<")):
-            values[name] = F.to_json(backticked(name), {"ignoreNullFields": "false"})
+            values[name] = F.to_json(backticked(name), _TIME_OPTIONS | {"ignoreNullFields": "false"})
         elif kind == "void":
             values[name] = F.lit(None).cast("string")
         if len(in_files) == 1:
@@ -54,7 +53,7 @@ def write(
     """Writes a directory. With ``overwrite``, one that exists is replaced only once the rows are written."""
     if not location.strip():
         raise IllegalArgumentException("The name of the output directory is empty")
-    options = (_CSV_OPTIONS if file_format.lower() == "csv" else {}) | options
+    options = _OPTIONS_BY_FORMAT.get(file_format.lower(), {}) | options
     writer = rows.write.format(file_format).options(**options)
     writer = writer.partitionBy(*partition_by) if partition_by else writer
     if overwrite and file_format.lower() not in _ATOMIC_FORMATS:

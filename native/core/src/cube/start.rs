@@ -48,15 +48,18 @@ struct Options {
 
 /// How a host has Spark aggregate, with all but the names as SQL.
 ///
-/// It adds the keys to the input under `aliases`, adds `expansion`, groups by `keys`, and replaces the columns in
-/// `labelled`. That is what Spark's grouping sets do, but with one copy of the code, where Spark generates one for each
-/// grouping and gives out at about a thousand.
+/// It adds the keys to the input under `aliases`, and only then `expansion`, so that each row's keys are computed once.
+/// It groups by `keys`, and replaces the columns in `labelled`. That is what Spark's grouping sets do, but with one copy
+/// of the code, where Spark generates one for each grouping and gives out at about a thousand.
 #[derive(Serialize)]
 struct BySpark {
     aliases: Vec<String>,
     expansion: [String; 2],
     keys: Vec<String>,
     /// The keys of the grand total, if there is one, for the host to add when the input has no rows.
+    ///
+    /// Spark computes that row even when it is not added, so it must aggregate the input itself: over no rows,
+    /// `count(a) / count(*)` would fail the cube of any table.
     empty_total: Option<Vec<String>>,
     labelled: BTreeMap<String, String>,
     names: Vec<String>,

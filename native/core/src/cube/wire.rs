@@ -105,9 +105,11 @@ impl Outgoing<'_> {
     fn sort(&self, design: &Design, to: Spread) -> (Vec<u32>, Vec<usize>) {
         let mut hashes = vec![u64::from(to.depth); self.table.len];
         for key in design.routing_keys(self.lane) {
-            let of_codes = self.numberings[key].hashes();
+            let (of_codes, null) = (self.numberings[key].hashes(), self.numberings[key].null().unwrap_or(NOWHERE));
             for (hash, code) in hashes.iter_mut().zip(self.table.codes_of(key).unwrap_or_default()) {
-                *hash = (hash.rotate_left(23) ^ of_codes[*code as usize]).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                // NULL has the hash of 0, and cells that differ only in those must still part at some depth.
+                let of_code = of_codes[*code as usize] ^ u64::from(*code == null);
+                *hash = (hash.rotate_left(23) ^ of_code).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             }
         }
         let mut next = vec![0; to.buckets * to.slices];

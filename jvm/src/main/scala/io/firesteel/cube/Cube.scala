@@ -53,15 +53,14 @@ object Cube {
 
   /** See `BySpark` in `cube/start.rs`. */
   private def bySpark(rows: DataFrame, keys: Seq[Column], aggregates: Seq[Column], plan: JsonNode): DataFrame = {
-    val added =
-      keys.zip(plan.texts("aliases")).map { case (key, alias) => key.as(alias) } ++ plan.texts("expansion").map(expr)
+    val added = keys.zip(plan.texts("aliases")).map { case (key, alias) => key.as(alias) }
     val grouped = rows
       .select(col("*") +: added: _*)
+      .select(col("*") +: plan.texts("expansion").map(expr): _*)
       .groupBy(plan.texts("keys").map(expr): _*)
       .agg(aggregates.head, aggregates.tail: _*)
     val emptyTotal = plan.optional("empty_total").map { _ =>
-      val total =
-        rows.limit(0).agg(aggregates.head, aggregates.tail: _*).selectExpr(plan.texts("empty_total") :+ "*": _*)
+      val total = rows.agg(aggregates.head, aggregates.tail: _*).selectExpr(plan.texts("empty_total") :+ "*": _*)
       total.join(rows.select(lit(1)).limit(1), lit(true), "left_anti")
     }
     val labels =
