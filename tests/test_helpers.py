@@ -98,3 +98,23 @@ def test_copy_folders(spark, tmp_path):
     filesystem.copy_to_local_folder(str(source), str(target), delete_source=True)
     assert {file.read_text() for file in target.rglob("*") if file.is_file()} == {"a.txt", "sub dir/b.txt"}
     assert (target / "sub dir" / "b.txt").exists() and not (source / "a.txt").exists()
+
+
+@pytest.mark.classic
+def test_a_copy_onto_itself_loses_nothing(spark, tmp_path):
+    file = tmp_path / "data" / "a.txt"
+    filesystem.write_file("kept", str(file))
+    (tmp_path / "link").symlink_to(file.parent)
+    for target in (file, f"file://{file}", file.parent, tmp_path / "link" / "a.txt"):
+        filesystem.copy_to_local_file(str(file), str(target), delete_source=True)
+    filesystem.copy_to_local_folder(str(file.parent), str(file.parent), delete_source=True)
+    assert file.read_text() == "kept"
+
+
+@pytest.mark.classic
+def test_a_copy_leaves_no_stale_checksum(spark, tmp_path):
+    spark.sql("SELECT 'old'").write.text(str(tmp_path / "out"))
+    [target] = (tmp_path / "out").glob("part-*")
+    filesystem.write_file("new", str(tmp_path / "a.txt"))
+    filesystem.copy_to_local_file(str(tmp_path / "a.txt"), str(target))
+    assert filesystem.read_file(str(target)) == "new"

@@ -238,3 +238,9 @@ def test_aggregate_starts_once(spark):
         nested_functions.aggregate("a!!", F.lit(0), lambda count, _: count + 1),
     ).first()
     assert tuple(row) == (106, -160, 3)
+
+
+def test_select_after_a_join_that_repeats_a_name(spark):
+    left, right = spark.sql("SELECT 1 id, array(2) a"), spark.sql("SELECT 3 id, 4 n")
+    fields = {"a!": lambda df, x: x + df["n"], "ids.l": "l.id", "ids.r": right["id"]}
+    assert nested.select(left.alias("l").crossJoin(right), fields).collect() == [([6], (1, 3))]

@@ -169,3 +169,22 @@ def test_long_texts_that_only_pass_through_are_left_to_spark(spark, parquet):
     copied = on_both_engines(spark, lambda: nested.with_fields(table, {"a!": F.isnull}), may_decline=True)
     assert rows_left_to_spark(copied) == 9
     on_both_engines(spark, lambda: nested.with_fields(table, {"a!": F.length("text")}))
+
+
+def test_a_filter_raises_nothing_under_a_guard(spark, parquet, settings):
+    settings({"spark.sql.ansi.enabled": True})
+    table = parquet(spark.sql("VALUES (0, NULL), (2, named_struct('x', 1)) t(n, s)").coalesce(1))
+    ratio = 1 / F.col("n")
+    assert nested.select(table, {"s.x": ratio}).where("s.x > 0").collect() == [((0.5,),)]
+    own = nested.with_fields(table, {"r": F.when(F.col("s").isNotNull(), ratio)})
+    assert own.where("r > 0").collect() == [(2, (1,), 0.5)]
+
+
+def test_streams_are_left_to_spark(spark, tmp_path):
+    spark.sql("SELECT array(1, 2) a").write.parquet(str(tmp_path / "in"))
+    sums = spark.readStream.schema("a ARRAY<INT>").parquet(str(tmp_path / "in")).select(nested_functions.sum("a!"))
+    query = sums.writeStream.format("memory").queryName("nested_sums").trigger(availableNow=True).start()
+    query.awaitTermination()
+    plan = query._jsq.explainInternal(False)
+    assert "nested_sum" in plan and "Firesteel" not in plan
+    assert spark.table("nested_sums").collect() == [(3,)]

@@ -165,3 +165,11 @@ def test_generic_typed_struct_loses_nothing(spark):
         X.with_generic_typed_struct(df, ["s.i"])
     absent = spark.range(1).select(F.lit(None).cast("struct<x: int>").alias("s"))
     assert X.with_generic_typed_struct(absent, ["s"]).first().s is None
+
+
+def test_parse_json_columns_takes_non_finite_numbers_and_raw_tabs(spark):
+    texts = ['{"a": NaN, "b": "NaN"}', '{"a": -Infinity, "b": "x\ty"}', '{"a": 1NaN}']
+    df = spark.range(0, 1, 1, 1).select(F.explode(F.lit(texts)).alias("j"))
+    with pytest.warns(UserWarning, match="not valid JSON in 1 of"):
+        rows = records(X.parse_json_columns(df, "j"))
+    assert [row["j"] and (str(row["j"]["a"]), row["j"]["b"]) for row in rows] == [("nan", "NaN"), ("-inf", "x\ty"), None]

@@ -38,12 +38,26 @@ class _File:
         with contextlib.closing(self.system.open(self.path)) as stream:
             return bytes(self.jvm.org.apache.commons.io.IOUtils.toByteArray(stream))
 
+    def on_disk(self) -> str | None:
+        """Where it is on the driver's own disk, if it is there."""
+        uri = self.system.makeQualified(self.path).toUri()
+        return str(uri.getPath()) if uri.getScheme() == "file" else None
+
+    def is_same_on_disk(self, other: _File) -> bool:
+        first, second = self.on_disk(), other.on_disk()
+        return first is not None and second is not None and os.path.exists(second) and os.path.samefile(first, second)
+
+    def drop_checksum(self) -> Any:
+        """Removes Hadoop's checksum of a local file that is about to change. Gives a file system that keeps none."""
+        if not self.jvm.java.lang.Class.forName("org.apache.hadoop.fs.LocalFileSystem").isInstance(self.system):
+            return self.system
+        raw = self.system.getRawFileSystem()
+        raw.delete(self.system.getChecksumFile(self.path), False)
+        return raw
+
     def open_to_write(self, mode: str) -> Any:
-        system = self.system
-        if self.jvm.java.lang.Class.forName("org.apache.hadoop.fs.LocalFileSystem").isInstance(system):
-            # Hadoop's checksums of local files cannot be appended to, and would be wrong afterwards.
-            system = system.getRawFileSystem()
-            system.delete(self.system.getChecksumFile(self.path), False)
+        # Hadoop's checksums of local files cannot be appended to.
+        system = self.drop_checksum()
         return system.append(self.path) if mode == MODE_APPEND else system.create(self.path, mode == MODE_OVERWRITE)
 
 
@@ -70,11 +84,14 @@ def write_file(text: str, path: str, mode: str = MODE_ERROR_IF_EXISTS, encoding:
 
 
 def copy_to_local_file(source_path: str, dest_path: str, delete_source: bool = False) -> None:
-    """Copies a file to the driver's own disk."""
-    source = _File(source_path).existing()
-    source.system.copyToLocalFile(
-        delete_source, source.path, source.jvm.org.apache.hadoop.fs.Path(_local(dest_path)), True
-    )
+    """Copies a file to the driver's own disk. A file that is its own destination stays as it is."""
+    source, given = _File(source_path).existing(), _File(_local(dest_path))
+    is_folder = given.system.isDirectory(given.path)
+    target = _File(f"{given.path.toString()}/{source.path.getName()}") if is_folder else given
+    # Hadoop would empty the file before it read it.
+    if not (source.is_same_on_disk(given) or source.is_same_on_disk(target)):
+        target.drop_checksum()
+        source.system.copyToLocalFile(delete_source, source.path, given.path, True)
 
 
 def copy_to_local_folder(source_folder: str, dest_folder: str, delete_source: bool = False) -> None:
@@ -97,4 +114,4 @@ def recursively_list_all_files_in_folder(folder_path: str) -> Iterator[str]:
 def _local(path: str) -> str:
     """Python's working directory need not be the JVM's."""
     location = os.fspath(path)
-    return location if location.startswith("file:") else os.path.abspath(location)
+    return location if location.startswith("file:") else f"file:{os.path.abspath(location)}"

@@ -18,6 +18,12 @@ from firesteel.utils import split_col_name
 
 _ON_MALFORMED = ("warn", "error", "null")
 
+# Spark's reader takes these numbers, which Python's `json` writes too, but the functions that check a text do not.
+_NON_FINITE = "NaN|[+-]?Infinity|[+-]INF"
+
+# Those functions take a raw tab or line break in a string, so the reader must too.
+_READER_OPTIONS = {"allowUnquotedControlChars": "true"}
+
 # Spark Connect cannot infer from a DataFrame, so the distinct texts go through the client, up to this much.
 _MAX_CONNECT_CHARACTERS = 16 << 20
 
@@ -49,15 +55,19 @@ def parse_json_columns(
             raise AnalysisException(f"{source} is {found.simpleString()}, and not a string of JSON")
         # Spark's reader wants an object at the top. It ignores what follows a value, but no text can both close the
         # object early and close the array early.
-        wrapped = F.concat(F.lit('{"value":'), text, F.lit("}"))
-        is_one_value = F.json_array_length(F.concat(F.lit("["), text, F.lit("]"))).eqNullSafe(1)
-        is_json = is_one_value & F.json_object_keys(wrapped).isNotNull()
+        finite = F.regexp_replace(text, _NON_FINITE, " 0 ")
+        is_one_value = F.json_array_length(F.concat(F.lit("["), finite, F.lit("]"))).eqNullSafe(1)
+        is_json = is_one_value & F.json_object_keys(_in_object(finite)).isNotNull()
         if on_malformed != "null":
             _report(sample.where(text.isNotNull() & ~is_json).count(), source, on_malformed)
-        document = F.when(is_json, wrapped)
+        document = F.when(is_json, _in_object(text))
         schema = T.StructType([T.StructField("value", _infer(sample, document, source))])
-        parsed[target] = F.from_json(document, schema).getField("value")
+        parsed[target] = F.from_json(document, schema, _READER_OPTIONS).getField("value")
     return df.withColumns(parsed)
+
+
+def _in_object(text: Column) -> Column:
+    return F.concat(F.lit('{"value":'), text, F.lit("}"))
 
 
 def _report(malformed: int, source: str, on_malformed: str) -> None:
@@ -80,12 +90,12 @@ def _infer(df: DataFrame, document: Column, source: str) -> T.DataType:
             )
         together = "[" + ",".join(["{}", *(row[0] for row in distinct.collect())]) + "]"
         schema = schema_from_simple_string(
-            spark.range(1).select(F.schema_of_json(together).alias("type")).collect()[0][0]
+            spark.range(1).select(F.schema_of_json(together, _READER_OPTIONS).alias("type")).collect()[0][0]
         )
         schema = schema.elementType
     else:
         jvm: Any = spark._jvm
         texts = getattr(documents._jdf, "as")(jvm.org.apache.spark.sql.Encoders.STRING())
-        schema = DataFrame(spark._jsparkSession.read().json(texts), spark).schema
+        schema = DataFrame(spark.read.options(**_READER_OPTIONS)._jreader.json(texts), spark).schema
     has_value = isinstance(schema, T.StructType) and "value" in schema.names
     return schema["value"].dataType if has_value else T.StringType()

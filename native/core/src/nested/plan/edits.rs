@@ -144,7 +144,12 @@ impl<'a> Edits<'a> {
             let columns = root.children.iter().map(|child| self.member(child, column(child), &[]));
             return Ok(Projection { rename_input: None, columns: columns.collect::<Result<_>>()?, keeps_others: true });
         }
-        Ok(planner.select(self.members(root, &planner.schema.fields, &planner.columns(), &[])?))
+        let columns = self.members(root, &planner.schema.fields, &planner.columns(), &[])?;
+        if self.keeps_others {
+            return Ok(planner.select(columns));
+        }
+        // No path can name a column that has a twin, and renaming the input would cut off the user's own Columns.
+        Ok(Projection { rename_input: None, columns, keeps_others: false })
     }
 
     fn member(&self, node: &Node, old: Option<Recipe>, elements: &[Recipe]) -> Result<Named> {

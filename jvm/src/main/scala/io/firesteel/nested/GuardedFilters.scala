@@ -1,7 +1,7 @@
 package io.firesteel.nested
 
 import org.apache.spark.sql.SparkSession
-import org.apache.spark.sql.catalyst.expressions.{And, CaseWhen, Expression, Literal, Or}
+import org.apache.spark.sql.catalyst.expressions._
 import org.apache.spark.sql.catalyst.plans.logical.{Filter, LogicalPlan}
 import org.apache.spark.sql.catalyst.rules.Rule
 
@@ -26,8 +26,21 @@ private[firesteel] object GuardedFilters extends Rule[LogicalPlan] {
     case _: And | _: Or => condition.mapChildren(unguarded)
     case choice: CaseWhen if choice.branches.size == 1 && choice.elseValue.forall(isNeverTrue) =>
       val (guard, value) = choice.branches.head
-      if (Engine.isGuard(guard)) new And(guard, unguarded(value)) else condition
+      Some(value)
+        .filter(_ => Engine.isGuard(guard))
+        .map(unguarded)
+        .filter(cannotFail)
+        .fold(condition)(new And(guard, _))
     case _ => condition
+  }
+
+  /** Spark may test the sides of an AND in any order, so a value that can raise an error must keep its guard. */
+  private def cannotFail(expression: Expression): Boolean = expression match {
+    case _: Attribute | _: Literal => true
+    case _: GetStructField | _: BinaryComparison | _: In | _: InSet | _: StringPredicate | _: IsNull | _: IsNotNull |
+        _: Not | _: And | _: Or =>
+      expression.children.forall(cannotFail)
+    case _ => false
   }
 
   private def isNeverTrue(expression: Expression): Boolean = expression match {

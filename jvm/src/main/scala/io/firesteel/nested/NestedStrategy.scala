@@ -34,7 +34,7 @@ private[firesteel] object NestedStrategy extends SparkStrategy {
   }
 
   override def apply(plan: LogicalPlan): Seq[SparkPlan] = plan match {
-    case project: Project if isMarked(project) => planned(project, feedsStage = false).toSeq
+    case project: Project if isMarked(project) && !project.isStreaming => planned(project, feedsStage = false).toSeq
     case _ => Nil
   }
 
