@@ -51,7 +51,7 @@ def test_a_csv_output_keeps_spaces_and_holds_groups_as_json(spark, tmp_path):
     assert (row["group"], row["min"]) == ('{"k":1}', " a ")
 
 
-@pytest.mark.parametrize("name", ["profile.csv", "profile.json"])
+@pytest.mark.parametrize("name", ["profile.csv", "profile.tsv", "profile.json"])
 def test_text_outputs_keep_microseconds(spark, tmp_path, name):
     table, output = str(tmp_path / "times.parquet"), tmp_path / name
     times = "timestamp'2024-01-01 00:00:00.000001' t, timestamp_ntz'2024-01-01 00:00:00.000002' n"
@@ -60,3 +60,4 @@ def test_text_outputs_keep_microseconds(spark, tmp_path, name):
     text = "".join(file.read_text() for file in output.glob("part-*"))
     assert "00:00:00.000001Z" in text
     assert "00:00:00.000002" in text
+    assert ("\t" in text) == name.endswith(".tsv")

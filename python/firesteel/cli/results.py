@@ -40,5 +40,6 @@ def deliver(result: DataFrame, arguments: argparse.Namespace, for_reading: Calla
 def save(result: DataFrame, location: str, file_format: str | None, *, overwrite: bool) -> None:
     """Writes a directory in the format given, or else the one that its name says, or else as Parquet."""
     kind = (file_format or _format_by_name(location) or "parquet").lower()
-    rows, options = (as_csv_values(result), {"header": "true", "escape": '"'}) if kind == "csv" else (result, {})
+    as_csv = {"header": "true", "escape": '"', "sep": "\t" if location.lower().endswith(".tsv") else ","}
+    rows, options = (as_csv_values(result), as_csv) if kind == "csv" else (result, {})
     write(rows, location, kind, options, overwrite=overwrite)

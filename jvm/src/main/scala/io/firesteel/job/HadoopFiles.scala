@@ -63,7 +63,12 @@ final class HadoopFiles(spark: SparkSession) {
     val (fresh, old) = (beside("new"), beside("old"))
     try {
       create(fresh)
-      if (files.exists(target)) move(target, old)
+      try if (files.exists(target)) move(target, old)
+      catch {
+        case NonFatal(failure) =>
+          if (files.exists(old)) putBack(files, old, target)
+          throw failure
+      }
       try move(fresh, target)
       catch {
         case NonFatal(failure) =>
@@ -76,4 +81,12 @@ final class HadoopFiles(spark: SparkSession) {
     } finally files.delete(fresh, true)
     spark.catalog.refreshByPath(location)
   }
+
+  /** Undoes a rename that failed part of the way, as one that copies and then deletes can. */
+  private def putBack(files: FileSystem, moved: Path, original: Path): Unit =
+    if (!files.exists(original)) files.rename(moved, original)
+    else if (files.getFileStatus(moved).isDirectory) {
+      files.listStatus(moved).foreach(child => putBack(files, child.getPath, new Path(original, child.getPath.getName)))
+      if (files.listStatus(moved).isEmpty) files.delete(moved, false)
+    } else files.delete(moved, false)
 }
