@@ -64,12 +64,16 @@ def timed(job: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - start, answer
 
 
-def best_time(job: Callable[[], Any], first: float, runs: int) -> float:
-    """The best of the first run and ``runs`` more. A short job runs more often, to warm the JVM up as much."""
-    best, done = first, 0
-    # By the best time so far, since the first job of a session is slow however short it is.
-    while done < (runs if best > 5 else 3 * runs if best > 0.5 else 10 * runs):
-        best, done = min(best, timed(job)[0]), done + 1
+def best_times(jobs: dict[str, Callable[[], Any]], firsts: dict[str, float], runs: int) -> dict[str, float]:
+    """Each job's best of its first run and ``runs`` more, taken in turns so that none gets the colder JVM.
+
+    A short job runs more often, to warm the JVM up as much.
+    """
+    best = dict(firsts)
+    for turn in range(10 * runs):
+        for name, seconds in best.items():
+            if turn < (runs if seconds > 5 else 3 * runs if seconds > 0.5 else 10 * runs):
+                best[name] = min(seconds, timed(jobs[name])[0])
     return best
 
 
@@ -80,17 +84,18 @@ def run(spark: SparkSession, cases: Iterable[Case], runs: int, with_peers: bool)
     for case in cases:
         with sql_metrics.recording(spark) as operators:
             first, answer = timed(case.firesteel)
-        ours, memory = best_time(case.firesteel, first, runs), sql_metrics.peak_bytes(operators) / 2**20
-        against = " | "
-        if with_peers:
-            firsts = {name: timed(peer) for name, peer in case.peers.items()}
-            for name, (_, expected) in firsts.items():
-                assert answer == expected, f"{case.name}: firesteel found {answer}, but {name} found {expected}"
-            if case.check:
-                case.check()
-            cutoff = HOPELESS * min(seconds for seconds, _ in firsts.values())
-            hopeful = {name: seconds for name, (seconds, _) in firsts.items() if seconds <= cutoff}
-            theirs, peer = min((best_time(case.peers[name], first, runs), name) for name, first in hopeful.items())
+        memory, against = sql_metrics.peak_bytes(operators) / 2**20, " | "
+        firsts = {}
+        for name, peer in case.peers.items() if with_peers else ():
+            firsts[name], expected = timed(peer)
+            assert answer == expected, f"{case.name}: firesteel found {answer}, but {name} found {expected}"
+        if with_peers and case.check:
+            case.check()
+        hopeful = {name: seconds for name, seconds in firsts.items() if seconds <= HOPELESS * min(firsts.values())}
+        best = best_times({"firesteel": case.firesteel} | case.peers, {"firesteel": first} | hopeful, runs)
+        ours = best.pop("firesteel")
+        if best:
+            theirs, peer = min((seconds, name) for name, seconds in best.items())
             is_met = theirs / ours >= (case.required or 0)
             all_met &= is_met
             against = f"{theirs:.2f} s, {peer} | {theirs / ours:.1f}x{'' if is_met else ' (missed)'}"
