@@ -172,4 +172,8 @@ def test_parse_json_columns_takes_non_finite_numbers_and_raw_tabs(spark):
     df = spark.range(0, 1, 1, 1).select(F.explode(F.lit(texts)).alias("j"))
     with pytest.warns(UserWarning, match="not valid JSON in 1 of"):
         rows = records(X.parse_json_columns(df, "j"))
-    assert [row["j"] and (str(row["j"]["a"]), row["j"]["b"]) for row in rows] == [("nan", "NaN"), ("-inf", "x\ty"), None]
+    assert [row["j"] and (str(row["j"]["a"]), row["j"]["b"]) for row in rows] == [
+        ("nan", "NaN"),
+        ("-inf", "x\ty"),
+        None,
+    ]

@@ -209,7 +209,7 @@ def test_a_panic_fails_its_task_and_the_executors_carry_on(spark, settings, clus
     settings({"spark.firesteel.diff.method": "one_pass"})
     executors = cluster.executors()
     # The stage is told that a column of strings holds numbers.
-    around_steps(lambda step, run: run(json.loads(json.dumps(step).replace(r'\"string\"', r'\"long\"'))))
+    around_steps(lambda step, run: run(json.loads(json.dumps(step).replace(r"\"string\"", r"\"long\""))))
     with pytest.raises(Exception, match="panic: "):
         compare_dataframes(*pair(spark, 100), ["id"])
     monkeypatch.undo()
