@@ -54,6 +54,7 @@ def test_random_files_in_every_layout_read_as_written(spark, file, tmp_path):
     ("content", "options", "expected"),
     [
         (b'a\n1\n\n""\n2', {}, [["1"], [""], ["2"]]),
+        (b'"a"\n"1"\n""\n', {}, [["1"], [""]]),
         (b'"a","b"\r"1",""\r', {}, [["1", None]]),
         (b'a, b\n1, "x, y",\n', {}, [["1", "x, y"]]),
         (b'\xef\xbb\xbf"a\nb",c\n1,2\n', {}, [["1", "2"]]),
@@ -97,6 +98,25 @@ def test_a_fault_that_the_sample_missed_fails_the_job(hidden, words, spark, file
 def test_a_fault_at_the_end_of_a_compressed_file(end, words, spark, file):
     with pytest.raises(Exception, match=words):
         read(spark, file(gzip.compress(f"a,b\n{FILLER}{end}".encode()), "data.csv.gz")).count()
+
+
+@pytest.mark.parametrize("last", ['2,""\n', f"2,{'y' * 1500}\n"], ids=["empty string", "long"])
+def test_an_open_quote_is_found_whatever_the_last_row(last, spark, file, monkeypatch):
+    monkeypatch.setattr(_files, "_LOCAL_SEEKS", 1)
+    with pytest.raises(Exception, match="never closed"):
+        read(spark, file(f'a,b\n{FILLER}1,"x\n{FILLER}{last}')).count()
+
+
+def test_a_number_of_two_meanings_that_the_sample_missed(spark, file, monkeypatch):
+    monkeypatch.setattr(_scan, "_SAMPLE_ROWS", 1)
+    with pytest.raises(Exception, match=r'holds "1\.234".*set decimal'):
+        read(spark, file("a;b\nx;5\nx;1.234\n"), "b DOUBLE").collect()
+
+
+def test_inference_changes_no_value(spark, file):
+    values = ["192.168.100.200", "555 123 456", "(030)", "1E400", "99999999999999.99", "12.345678901234567"]
+    frame = read(spark, file(f"a,b,c,d,e,f\n{','.join(values)}\n"), infer_schema=True)
+    assert rows(frame) == [[*values[:4], Decimal(values[4]), float(values[5])]]
 
 
 def test_values_as_people_write_them(spark, file):

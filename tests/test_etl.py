@@ -219,3 +219,9 @@ def test_split_file_keeps_the_order_and_the_delimiter(spark, tmp_path):
     assert etl.split_file(tmp_path / "big.csv", 3) == str(tmp_path / "big_pieces")
     pieces = [saved(path, ";") for path in sorted((tmp_path / "big_pieces").glob("*.csv"))]
     assert pieces == [[["n", "text"], *rows[start : start + 30]] for start in (0, 30, 60)]
+
+
+def test_split_file_adds_no_header_and_keeps_dotted_names_apart(spark, tmp_path):
+    (tmp_path / "sales.2024.csv").write_text("1,a\n2,b\n")
+    etl.split_file(tmp_path / "sales.2024.csv", 1, header=False)
+    assert [saved(path) for path in (tmp_path / "sales.2024_pieces").glob("*.csv")] == [[["1", "a"], ["2", "b"]]]

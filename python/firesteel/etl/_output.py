@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _MAX_PIECES = 100_000
+# Other dots are part of the name: sales.2024.csv and sales.2025.csv must not share a folder.
+_EXTENSION = rf"(\.[A-Za-z]\w*)?({'|'.join(map(re.escape, _files.COMPRESSED))})?/?$"
 
 
 def _check_count(name: str, count: int, most: int) -> None:
@@ -47,7 +49,13 @@ def _csv_options(delimiter: str) -> dict[str, str]:
 
 
 def _write_folder(
-    df: DataFrame, folder: str, file_format: str, delimiter: str, overwrite: bool, keys: Sequence[str] = ()
+    df: DataFrame,
+    folder: str,
+    file_format: str,
+    delimiter: str,
+    overwrite: bool,
+    keys: Sequence[str] = (),
+    header: bool = True,
 ) -> None:
     if not folder.strip():
         raise IllegalArgumentException("The name of the output folder is empty")
@@ -58,7 +66,7 @@ def _write_folder(
         # Spark's own write would leave an empty folder behind if it failed.
         overwrite = True
     is_csv = file_format.lower() == "csv"
-    options = _csv_options(delimiter) | {"header": "true"} if is_csv else {}
+    options = _csv_options(delimiter) | {"header": str(header).lower()} if is_csv else {}
     rows = as_csv_values(df, keys) if is_csv else df
     write(rows, location, file_format, options, overwrite=overwrite, partition_by=keys)
 
@@ -139,7 +147,7 @@ def split_file(
     spark: SparkSession | None = None,
     **options: Any,
 ) -> str:
-    """Cuts a CSV file into runs of about as many rows, each with the header and the file's delimiter, in UTF-8.
+    """Cuts a CSV file into runs of about as many rows, each with the file's header and delimiter, in UTF-8.
 
     Args:
         path: The file.
@@ -156,12 +164,12 @@ def split_file(
 
     _check_count("pieces", pieces, _MAX_PIECES)
     spark = spark or _files.any_session()
-    target = os.fspath(folder) if folder is not None else re.sub(r"(\.\w+)*/?$", "_pieces", os.fspath(path), count=1)
+    target = os.fspath(folder) if folder is not None else re.sub(_EXTENSION, "_pieces", os.fspath(path), count=1)
     source, inside = _files.resolved(spark, path), _files.resolved(spark, target).rstrip("/") + "/"
     if (source + "/").startswith(inside):
         raise IllegalArgumentException(f"Writing {target} would replace {os.fspath(path)}: name another folder")
     table = Table(spark, path, (), **options)
     rows = numbered(table.typed({})).withColumn("position", F.monotonically_increasing_id())
     rows = rows.repartitionByRange(pieces, "position").sortWithinPartitions("position").drop("position")
-    _write_folder(rows.toDF(*table.columns), target, "csv", table.delimiter, overwrite)
+    _write_folder(rows.toDF(*table.columns), target, "csv", table.delimiter, overwrite, header=table.has_header)
     return target

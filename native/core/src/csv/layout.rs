@@ -41,7 +41,7 @@ pub struct Layout {
     pub header_is_doubtful: bool,
     /// The header or the first row is the first thing in the file.
     pub starts_at_top: bool,
-    /// Every name is in quotes, so `""` says no more than an empty field does.
+    /// Every name is in quotes, so `""` says no more than an empty field does. In a lone column it is a row.
     pub quotes_everything: bool,
     /// Fields in each row. Those beyond `columns` come of trailing delimiters.
     pub width: usize,
@@ -107,7 +107,7 @@ impl Layout {
             header,
             header_is_doubtful: options.header.is_none() && resembles_data(&names, &rows),
             starts_at_top: first.start == 0,
-            quotes_everything: line(first).starts_with('"') && line(first).matches('"').count() >= 2 * used,
+            quotes_everything: used > 1 && line(first).starts_with('"') && line(first).matches('"').count() >= 2 * used,
             width,
             columns: unique_names(names[..used].iter().map(|name| if header { name.trim() } else { "" })),
             data_start: if header { first.end } else { first.start },

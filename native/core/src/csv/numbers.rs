@@ -33,6 +33,12 @@ pub fn is_number(value: &str) -> bool {
     reads_with(value, '.') || reads_with(value, ',')
 }
 
+/// Whether every value is three or more full groups, as addresses such as `192.168.100.200` and telephone numbers are.
+pub fn are_grouped_codes(values: &[&str]) -> bool {
+    let is_code = |value: &&str| value.len() >= "123 456 789".len() && value.split(['.', ' ']).all(|g| g.len() == 3);
+    !values.is_empty() && values.iter().all(is_code)
+}
+
 /// The decimal mark, if the value can be read with only one.
 pub fn evident_mark(value: &str) -> Option<char> {
     match (reads_with(value, '.'), reads_with(value, ',')) {
@@ -76,5 +82,11 @@ pub fn parse(text: &str, mark: Option<char>, data_type: &DataType) -> String {
     };
     // Java reads `3d` and `3f` as floating-point numbers.
     let quick = if data_type.is_float() { format!("IF(right({text}, 1) <= '9', {quick}, NULL)") } else { quick };
-    format!("coalesce({quick}, {})", cast(&plain(text, mark)))
+    let number = format!("coalesce({quick}, {})", cast(&plain(text, mark)));
+    if !data_type.is_float() {
+        return number;
+    }
+    // It also reads `1E400` as infinity.
+    let size = format!("abs({})", cast(&format!("replace({text}, ',', '.')")));
+    format!("IF((contains({text}, 'e') OR contains({text}, 'E')) AND {size} = double('inf'), NULL, {number})")
 }

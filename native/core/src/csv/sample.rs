@@ -21,7 +21,8 @@ const MIN_WINDOW_ROWS: u64 = 8;
 const MIN_WINDOWS: u64 = 250;
 const MAX_ROWS: u64 = 100_000;
 const MAX_BAD_ROWS: usize = 10;
-const MAX_ENDING_BYTES: usize = 200;
+/// The characters of a last line that tell it from others.
+pub const ENDING_LENGTH: usize = 1000;
 
 /// An offset and a length.
 type Range = (u64, u64);
@@ -58,7 +59,7 @@ pub struct Sample {
     pub estimated_rows: Option<u64>,
     pub is_exact: bool,
     pub bad_rows: Vec<BadRow>,
-    /// The last line, unless it holds a quote.
+    /// The end of the last line as it would read inside quotes, unless it would close them.
     pub ending: Option<String>,
     pub has_replacement_character: bool,
     pub has_quoted_line_break: bool,
@@ -224,8 +225,10 @@ impl Found {
         });
         if is_last {
             let last_line = text.trim_end().rfind(dialect.terminator).map(|start| text[start + 1..].trim_end());
-            let is_telling = |line: &&str| !line.contains('"') && line.len() <= MAX_ENDING_BYTES * width;
-            self.sample.ending = last_line.filter(is_telling).map(String::from);
+            self.sample.ending = last_line.filter(|line| !line.replace("\"\"", "").contains('"')).map(|line| {
+                let line = line.replace("\"\"", "\"");
+                line.chars().skip(line.chars().count().saturating_sub(ENDING_LENGTH)).collect()
+            });
         }
         self.sample.has_replacement_character |= text.contains('\u{fffd}');
         self.sample.has_quoted_line_break |= records.iter().any(|record| record.has_line_break(dialect));

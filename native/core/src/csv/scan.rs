@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decoding;
 use super::layout::Layout;
+use super::sample::ENDING_LENGTH;
 use crate::job::sql_text;
 use crate::{Error, Result};
 
@@ -25,7 +26,7 @@ pub struct Scan {
     name: String,
     layout: Layout,
     encoding: Option<String>,
-    /// The last line of each file, where it holds no quote.
+    /// The ending of each file whose sample has one.
     endings: Vec<String>,
     /// A file could be read only from its start, so its last line is not known.
     has_unseen_end: bool,
@@ -183,7 +184,7 @@ impl Scan {
         let mut signs = Vec::new();
         if !self.endings.is_empty() {
             let endings: Vec<_> = self.endings.iter().map(|ending| sql_text(ending)).collect();
-            signs.push(format!("{line} IN ({})", endings.join(", ")));
+            signs.push(format!("right({line}, {ENDING_LENGTH}) IN ({})", endings.join(", ")));
         }
         if self.has_unseen_end && self.layout.width > 1 {
             let (delimiter, width) = (sql_text(&format!(r"\x{:02x}", dialect.delimiter as u8)), self.layout.width);

@@ -14,7 +14,10 @@ use crate::{Error, Result};
 
 /// Digits that a double is sure to keep.
 const DOUBLE_DIGITS: usize = 15;
+/// Digits of a double that a program printed.
 const PRINTED_DIGITS: usize = 17;
+/// A number that long with fewer decimals than this is an identifier or an amount, which a double would round.
+const PRINTED_DECIMALS: usize = 5;
 const WIDE_DECIMALS: [DataType; 2] =
     [DataType::Decimal { precision: 38, scale: 0 }, DataType::Decimal { precision: 38, scale: 18 }];
 
@@ -92,6 +95,7 @@ impl Columns {
         *self.file_wide.get_or_init(|| {
             let all = |test: fn(&str) -> bool| {
                 let columns = (0..self.columns.len()).map(|column| self.values(column));
+                let columns = columns.filter(|values| !numbers::are_grouped_codes(values));
                 columns.filter(move |values| values.iter().all(|value| test(value))).flatten()
             };
             let mark = unanimous(all(numbers::is_number).filter_map(numbers::evident_mark));
@@ -104,12 +108,16 @@ impl Columns {
         Error::Argument(format!("\"{value}\" in column `{column}` of {name} can be read in two ways: {advice}"))
     }
 
+    /// A point is the decimal mark by default, except in the files of countries that group thousands with it.
+    fn may_group_by_points(&self) -> bool {
+        self.delimiter == ';'
+    }
+
     fn decimal_mark(&self, column: usize, values: &[&str]) -> Result<Option<char>> {
         let evident = values.iter().find_map(|value| numbers::evident_mark(value));
         let mark = self.decimal.or(evident).or(self.file_wide().0);
-        // A point is the decimal mark by default, except in the files of countries that group thousands with it.
         let is_doubtful = |value: &&&str| {
-            numbers::is_number(value) && (value.contains(',') || (value.contains('.') && self.delimiter == ';'))
+            numbers::is_number(value) && (value.contains(',') || (value.contains('.') && self.may_group_by_points()))
         };
         match values.iter().find(is_doubtful) {
             Some(value) if mark.is_none() => Err(self.ambiguous(column, value, "set decimal to \".\" or \",\"")),
@@ -146,7 +154,14 @@ impl Columns {
                     format!("coalesce({typed}, {})", dates::parse(&text, &values, self.day_first, data_type))
                 }
             },
-            _ if is_number(data_type) => numbers::parse(&text, self.decimal_mark(column, &values)?, data_type),
+            _ if is_number(data_type) => match self.decimal_mark(column, &values)? {
+                // The sample may have missed a value that reads in two ways.
+                None if self.may_group_by_points() => {
+                    let (number, doubtful) = (numbers::parse(&text, None, data_type), r"^\D?[1-9]\d{0,2}\.\d{3}\D?$");
+                    format!("IF(contains({text}, '.') AND {text} RLIKE {}, NULL, {number})", sql_text(doubtful))
+                }
+                mark => numbers::parse(&text, mark, data_type),
+            },
             _ if data_type.is_nested() || matches!(data_type, DataType::Void | DataType::CalendarInterval) => {
                 let name = &self.columns[column];
                 return Err(Error::Analysis(format!("Column `{name}` cannot be {data_type}: CSV has no such values")));
@@ -209,8 +224,11 @@ impl Columns {
         let values = self.values(column);
         let shape = match data_type {
             DataType::Long => r"-?(0|[1-9]\d*)".into(),
-            DataType::Double if self.decimal_mark(column, &values).ok()? != Some(',') => {
-                r"-?(?!0\d)(\d{1,15}|(?![\d.]{19})\d+\.\d+)([eE][-+]?\d\d?)?".into()
+            DataType::Double
+                if self.decimal_mark(column, &values).ok()?.map_or(!self.may_group_by_points(), |mark| mark == '.') =>
+            {
+                let printed = format!(r"(?![\d.]{{19}})\d+\.\d{{{PRINTED_DECIMALS},}}");
+                format!(r"-?(?!0\d)(\d{{1,15}}|(?![\d.]{{17}})\d+\.\d+|{printed})([eE][-+]?\d\d?)?")
             }
             _ if self.date_format.is_some() => return None,
             DataType::Date => r"\d{4}-\d\d-\d\d".into(),
@@ -233,13 +251,14 @@ impl Columns {
         let mut types = Vec::new();
         let is_special = |value: &str| value.parse::<f64>().is_ok();
         let is_padded = |value: &str| matches!(value.as_bytes(), [b'0', b'0'..=b'9', ..]);
-        if all(&|value| (numbers::is_number(value) || is_special(value)) && !is_padded(value)) {
+        let is_number = |value: &str| (numbers::is_number(value) || is_special(value)) && !is_padded(value);
+        if all(&is_number) && !numbers::are_grouped_codes(&values) {
             // Codes and telephone numbers are text: as numbers they would lose their start.
-            let is_code = format!("{text} < '1' AND {text} RLIKE {}", sql_text(r"^(\+\d[\d ]{6,}$|[-+]?0\d)"));
+            let is_code = format!("{text} < '1' AND {text} RLIKE {}", sql_text(r"^(\+\d[\d ]{6,}$|[-+(]?0\d)"));
             let digits = format!("length(regexp_replace({text}, {}, ''))", sql_text(r"[eE].*|^[-0.,]+|\D"));
-            // A double that a program printed has up to 17 digits. A whole number that long is an identifier.
+            let is_printed = format!("{text} RLIKE {}", sql_text(&format!(r"[.,]\d{{{PRINTED_DECIMALS}}}")));
             let is_short = format!(
-                "(length({text}) <= {DOUBLE_DIGITS} OR {digits} <= IF({text} RLIKE '[.,]', {PRINTED_DIGITS}, {DOUBLE_DIGITS}))"
+                "(length({text}) <= {DOUBLE_DIGITS} OR {digits} <= IF({is_printed}, {PRINTED_DIGITS}, {DOUBLE_DIGITS}))"
             );
             let mark = self.decimal_mark(column, &values).ok().flatten().unwrap_or('.');
             if all(&|value| !value.contains(|c: char| c == mark || c.is_alphabetic())) {
