@@ -154,6 +154,22 @@ def test_a_bad_command_points_at_the_spot(verb, marked, words, sales):
     assert words in problem and caret.index("^") == 2 + marked.index("^")
 
 
+@pytest.mark.parametrize("text", ["12F", "3d "])
+def test_a_number_with_a_letter_after_it_is_no_number(spark, text):
+    with pytest.raises(Exception, match=f'holds "{text}", which is not a number'):
+        etl.groupby(spark.sql(f"SELECT '{text}' seat"), "=> sum(seat)").collect()
+
+
+@pytest.mark.classic
+@pytest.mark.parametrize("name", ["out/", "out"])
+def test_output_that_appears_during_a_write_is_kept(spark, tmp_path, monkeypatch, name):
+    (tmp_path / "out").write_text("another job's")
+    monkeypatch.setattr(firesteel.csv._files, "status", lambda *_: None)
+    with pytest.raises(Exception, match="appeared while"):
+        etl.write_csv(spark.range(1), f"{tmp_path}/{name}", overwrite=False)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["another job's"]
+
+
 def test_text_that_is_no_number_fails_the_job_and_not_the_call(sales):
     lazy = etl.groupby(sales, "=> sum(shop)")
     with pytest.raises(Exception, match='Column `shop` holds "S1", which is not a number'):

@@ -48,23 +48,27 @@ def write(
     options: dict[str, str],
     *,
     overwrite: bool,
+    staged: bool = False,
     partition_by: Sequence[str] = (),
 ) -> None:
-    """Writes a directory. With ``overwrite``, one that exists is replaced only once the rows are written."""
+    """Writes a directory. With ``overwrite``, one that exists is replaced only once the rows are written.
+
+    With ``staged``, a new one too appears only then: Spark's own write leaves an empty folder behind if it fails.
+    """
     if not location.strip():
         raise IllegalArgumentException("The name of the output directory is empty")
     options = _OPTIONS_BY_FORMAT.get(file_format.lower(), {}) | options
     writer = rows.write.format(file_format).options(**options)
     writer = writer.partitionBy(*partition_by) if partition_by else writer
-    if overwrite and file_format.lower() not in _ATOMIC_FORMATS:
-        Job(df=rows).host.replace_directory(location, writer)
+    if (overwrite or staged) and file_format.lower() not in _ATOMIC_FORMATS:
+        Job(df=rows).host.replace_directory(location, writer, may_exist=overwrite)
     else:
         writer.mode("overwrite" if overwrite else "error").save(location)
 
 
-def write_one_csv(rows: DataFrame, location: str, header: bytes, options: dict[str, str]) -> None:
+def write_one_csv(rows: DataFrame, location: str, header: bytes, options: dict[str, str], *, overwrite: bool) -> None:
     """Writes one file, which replaces any other only once it is whole. It needs a JVM."""
     from firesteel._hosts.jvm import JvmHost
 
     writer = rows.write.format("csv").options(**_CSV_OPTIONS | options)
-    JvmHost(rows.sparkSession, [rows]).replace_file(location, header, writer)
+    JvmHost(rows.sparkSession, [rows]).replace_file(location, header, writer, may_exist=overwrite)

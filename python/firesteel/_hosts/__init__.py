@@ -43,7 +43,7 @@ class Host(Protocol):
     def write_file(self, location: str, content: bytes) -> str:
         """Creates or replaces a small file, and says where it is."""
 
-    def replace_directory(self, location: str, writer: DataFrameWriter) -> None:
+    def replace_directory(self, location: str, writer: DataFrameWriter, may_exist: bool) -> None:
         """Replaces a directory with what a writer of the first input writes, keeping it if that fails."""
 
     def aggregate_calls(self, keys: list[Expression], aggregates: list[Expression]) -> AggregateCalls:

@@ -124,12 +124,13 @@ class JvmHost:
     def write_file(self, location: str, content: bytes) -> str:
         return str(_construct(self._spark, "io.firesteel.job.HadoopFiles").write(location, bytearray(content)))
 
-    def replace_directory(self, location: str, writer: DataFrameWriter) -> None:
-        _construct(self._spark, "io.firesteel.job.HadoopFiles").replace(location, writer._jwrite)
+    def replace_directory(self, location: str, writer: DataFrameWriter, may_exist: bool) -> None:
+        _construct(self._spark, "io.firesteel.job.HadoopFiles").replace(location, writer._jwrite, may_exist)
 
-    def replace_file(self, location: str, start: bytes, writer: DataFrameWriter) -> None:
+    def replace_file(self, location: str, start: bytes, writer: DataFrameWriter, may_exist: bool) -> None:
         """Replaces a file with some bytes and then a writer's files, keeping it if that fails."""
-        _construct(self._spark, "io.firesteel.job.HadoopFiles").replaceFile(location, bytearray(start), writer._jwrite)
+        files = _construct(self._spark, "io.firesteel.job.HadoopFiles")
+        files.replaceFile(location, bytearray(start), writer._jwrite, may_exist)
 
     def aggregate_calls(self, keys: list[Expression], aggregates: list[Expression]) -> _CatalystCalls:
         return _CatalystCalls(self._inputs[0], keys, aggregates)

@@ -138,7 +138,10 @@ class WorkerHost:
         path.write_bytes(content)
         return path.as_uri()
 
-    def replace_directory(self, location: str, writer: DataFrameWriter) -> None:
+    def replace_directory(self, location: str, writer: DataFrameWriter, may_exist: bool) -> None:
+        if not may_exist:
+            writer.mode("error").save(location)
+            return
         # This host cannot rename files, and Spark deletes the old ones before it writes. So the write is rehearsed
         # first, in a folder that readers skip and that goes with the old files.
         rows = self._inputs[0]

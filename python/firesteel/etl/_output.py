@@ -60,15 +60,12 @@ def _write_folder(
     if not folder.strip():
         raise IllegalArgumentException("The name of the output folder is empty")
     spark, location = df.sparkSession, _files.resolved(df.sparkSession, folder)
-    if not overwrite and not is_connect(spark):
-        if _files.status(spark, location) is not None:
-            raise FileExistsError(f"{folder} exists: pass overwrite=True to replace it and all that it holds")
-        # Spark's own write would leave an empty folder behind if it failed.
-        overwrite = True
+    if not overwrite and not is_connect(spark) and _files.status(spark, location) is not None:
+        raise FileExistsError(f"{folder} exists: pass overwrite=True to replace it and all that it holds")
     is_csv = file_format.lower() == "csv"
     options = _csv_options(delimiter) | {"header": str(header).lower()} if is_csv else {}
     rows = as_csv_values(df, keys) if is_csv else df
-    write(rows, location, file_format, options, overwrite=overwrite, partition_by=keys)
+    write(rows, location, file_format, options, overwrite=overwrite, staged=True, partition_by=keys)
 
 
 def write_lake(
@@ -135,7 +132,8 @@ def write_csv(
         if overwrite is False:
             raise FileExistsError(f"{name} exists")
     # Spark refuses names that repeat, which the header may have.
-    write_one_csv(as_csv_values(numbered(rows)), location, csv_text([rows.columns], delimiter, "\n").encode(), options)
+    header = csv_text([rows.columns], delimiter, "\n").encode()
+    write_one_csv(as_csv_values(numbered(rows)), location, header, options, overwrite=overwrite is not False)
 
 
 def split_file(

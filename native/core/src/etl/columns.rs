@@ -145,7 +145,9 @@ impl Column<'_> {
             Kind::Text => {
                 let advice = "\", which is not a number. firesteel.csv.read reads other spellings when given a schema";
                 let refusal = failure(&format!("Column `{}` holds \"", self.name), &value, advice);
-                Ok(format!("coalesce(try_cast({value} AS DOUBLE), IF(trim({value}) <> '', {refusal}, NULL))"))
+                // Spark's cast takes Java's suffixes, and would read the seat `12F` as 12.
+                let text = format!("IF(right(rtrim({value}), 1) IN ('d', 'D', 'f', 'F'), NULL, {value})");
+                Ok(format!("coalesce(try_cast({text} AS DOUBLE), IF(trim({value}) <> '', {refusal}, NULL))"))
             }
             _ => Err(self.unfit(command, "not a number")),
         }

@@ -23,27 +23,28 @@ final class HadoopFiles(spark: SparkSession) {
   }
 
   /** Replaces a directory with what `writer` writes. Spark's own overwrite would delete it before computing anything. */
-  def replace(location: String, writer: DataFrameWriter[_]): Unit =
-    swap(location)(fresh => writer.save(fresh.toString))
+  def replace(location: String, writer: DataFrameWriter[_], mayExist: Boolean): Unit =
+    swap(location, mayExist)(fresh => writer.save(fresh.toString))
 
   /** Replaces a file with `start` and then the files that `writer` writes, in the order of their partitions. */
-  def replaceFile(location: String, start: Array[Byte], writer: DataFrameWriter[_]): Unit = swap(location) { fresh =>
-    val (files, parts) = (withoutChecksums(fresh), fresh.suffix("-parts"))
-    try {
-      writer.save(parts.toString)
-      val stream = files.create(fresh, true)
+  def replaceFile(location: String, start: Array[Byte], writer: DataFrameWriter[_], mayExist: Boolean): Unit =
+    swap(location, mayExist) { fresh =>
+      val (files, parts) = (withoutChecksums(fresh), fresh.suffix("-parts"))
       try {
-        stream.write(start)
-        val names = files.listStatus(parts).map(_.getPath.getName).filter(_.startsWith("part-"))
-        // A number that outgrows its padding makes the name longer.
-        for (name <- names.sortBy(name => (name.indexOf('-', "part-".length), name.length, name))) {
-          val part = files.open(new Path(parts, name))
-          try IOUtils.copyBytes(part, stream, 1 << 20)
-          finally part.close()
-        }
-      } finally stream.close()
-    } finally files.delete(parts, true)
-  }
+        writer.save(parts.toString)
+        val stream = files.create(fresh, true)
+        try {
+          stream.write(start)
+          val names = files.listStatus(parts).map(_.getPath.getName).filter(_.startsWith("part-"))
+          // A number that outgrows its padding makes the name longer.
+          for (name <- names.sortBy(name => (name.indexOf('-', "part-".length), name.length, name))) {
+            val part = files.open(new Path(parts, name))
+            try IOUtils.copyBytes(part, stream, 1 << 20)
+            finally part.close()
+          }
+        } finally stream.close()
+      } finally files.delete(parts, true)
+    }
 
   /** The local file system would leave a hidden checksum file beside each file. */
   private def withoutChecksums(path: Path): FileSystem = path.getFileSystem(spark.sessionState.newHadoopConf()) match {
@@ -51,7 +52,7 @@ final class HadoopFiles(spark: SparkSession) {
     case other => other
   }
 
-  private def swap(location: String)(create: Path => Unit): Unit = {
+  private def swap(location: String, mayExist: Boolean)(create: Path => Unit): Unit = {
     val files = new Path(location).getFileSystem(spark.sessionState.newHadoopConf())
     val target = files.makeQualified(new Path(location))
     if (target.isRoot)
@@ -63,6 +64,7 @@ final class HadoopFiles(spark: SparkSession) {
     val (fresh, old) = (beside("new"), beside("old"))
     try {
       create(fresh)
+      if (!mayExist && files.exists(target)) throw new IOException(s"$location appeared while it was being written")
       try if (files.exists(target)) move(target, old)
       catch {
         case NonFatal(failure) =>
@@ -73,8 +75,10 @@ final class HadoopFiles(spark: SparkSession) {
       catch {
         case NonFatal(failure) =>
           // An object store renames by copying, and may have copied a part.
-          files.delete(target, true)
-          if (files.exists(old)) move(old, target)
+          if (files.exists(old)) {
+            files.delete(target, true)
+            move(old, target)
+          }
           throw failure
       }
       files.delete(old, true)
