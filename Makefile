@@ -100,7 +100,7 @@ wheel-portable: venv
 	rustup target add x86_64-unknown-linux-gnu aarch64-unknown-linux-gnu
 	$(IN_VENV) python -m pip install auditwheel cargo-zigbuild
 	set -e; for arch in aarch64 x86_64; do \
-		$(IN_VENV) FIRESTEEL_PORTABLE=$$arch python -m pip wheel --no-deps --wheel-dir dist .; \
+		$(IN_VENV) FIRESTEEL_PORTABLE=$$arch python -m pip wheel --no-deps --no-build-isolation --wheel-dir dist .; \
 		$(IN_VENV) auditwheel show dist/*manylinux*$$arch.whl; done
 
 clean:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -67,7 +68,7 @@ class Cluster:
 
     def spill_files(self):
         """The files without a name that executors hold open in Spark's local directories."""
-        return [target for target in self.open_files() if "blockmgr" in target and target.endswith("(deleted)")]
+        return [target for target in self.open_files() if re.search(r"blockmgr[^/]*/(#|\.tmp)\w+ \(deleted\)", target)]
 
     def open_files(self):
         targets = []
