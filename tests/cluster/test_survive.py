@@ -194,6 +194,8 @@ def test_cancelling_stops_the_tasks_and_frees_their_files(spark, settings, clust
     settings({"spark.firesteel.memory": "8m", "spark.firesteel.diff.method": "one_pass"})
     left, right = (table.withColumn("id", F.lit(1)) for table in pair(spark, 3_000_000))
 
+    cached = set(spark.sparkContext._jsc.getPersistentRDDs())
+
     def diff():
         spark.sparkContext.setJobGroup("doomed", "doomed")
         compare_dataframes(left, right, ["id"])
@@ -205,11 +207,11 @@ def test_cancelling_stops_the_tasks_and_frees_their_files(spark, settings, clust
         with pytest.raises(Exception, match="cancelled"):
             running.result()
     wait_for(lambda: not cluster.spill_files())
-    assert not spark.sparkContext._jsc.getPersistentRDDs()
+    assert set(spark.sparkContext._jsc.getPersistentRDDs()) <= cached
 
 
 def test_a_panic_fails_its_task_and_the_executors_carry_on(spark, settings, cluster, around_steps, monkeypatch):
-    settings({"spark.firesteel.diff.method": "one_pass"})
+    settings({"spark.firesteel.diff.method": "fingerprint"})
     executors = cluster.executors()
     # The stage is told that a column of strings holds arrays.
     arrays = r"{\"type\":\"array\",\"elementType\":\"long\",\"containsNull\":true}"
