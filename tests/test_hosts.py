@@ -1,5 +1,6 @@
 """Which host runs a job, and what happens where the jar, the cache or the library cannot be had."""
 
+import re
 import runpy
 import warnings
 import zipfile
@@ -32,7 +33,7 @@ def test_a_jar_that_cannot_link_falls_back_with_one_warning(spark, monkeypatch):
         assert cube(session.range(3), ["id"], ["count(*)"]).count() == 4
     (message,) = [str(warning.message) for warning in said if "firesteel" in str(warning.message)]
     assert "runs in Python workers" in message
-    assert "java.lang.No" in message
+    assert re.search(r"java\.lang\.(NoSuchMethod|NoClassDefFound|ClassNotFound)", message)
     assert not operators
 
 

@@ -40,7 +40,7 @@ def _cause(error: Exception) -> str:
     if parsed := re.search(r"TextParsingException: ((?:Unexpected character|Unescaped quote).*?)\.(?: |$)", str(error)):
         return f"{parsed[1]}. Correct the quotes, or set escape to the character that precedes a quote inside quotes"
     if causes := [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]:
-        return causes[-1]
+        return causes[-1].removeprefix("java.lang.RuntimeException: ")
     return "\n".join(line for line in lines if not line.startswith("\t")).strip()
 
 
