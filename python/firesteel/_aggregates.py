@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Union
 
+from firesteel._frames import backticked
 from firesteel.exceptions import IllegalArgumentException
 
 if TYPE_CHECKING:
@@ -28,11 +29,6 @@ def expressions(option: str, value: Any) -> list[Expression]:
     if not all(map(_is_expression, listed)):
         raise TypeError(f"{option} takes strings or Columns, not {value!r}")
     return listed
-
-
-def backticked(name: str) -> str:
-    """A name as Spark takes it literally."""
-    return "`" + name.replace("`", "``") + "`"
 
 
 def reference(name: str, columns: list[str]) -> str:

@@ -5,18 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from firesteel import _native
+from firesteel._frames import require_frame
 from firesteel._hosts import host_for
 from firesteel._native import Json
 from firesteel.exceptions import IllegalArgumentException
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-
-
-def require_frame(name: str, table: object) -> None:
-    """Refuses an argument that is neither kind of Spark DataFrame."""
-    if not hasattr(type(table), "sparkSession"):
-        raise TypeError(f"{name} must be a Spark DataFrame, not {type(table).__module__}.{type(table).__name__}")
 
 
 class Job:

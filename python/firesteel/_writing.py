@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from firesteel._aggregates import backticked
+from firesteel._frames import backticked
 from firesteel._job import Job
 from firesteel.exceptions import IllegalArgumentException
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from firesteel import _aggregates
 from firesteel._aggregates import FunctionsByColumn
 from firesteel._cube import cube
+from firesteel._frames import numbered
 from firesteel._writing import write
 from firesteel.exceptions import IllegalArgumentException
 
@@ -75,12 +76,12 @@ class BitwiseSparkAggregator:
         # Last, so that the other columns of a file without a header are where their readers expect them.
         names, at = result.columns, len(self.columns) + len(self.partition_names)
         order = [*range(at), *range(at + 1, len(names)), at]
-        numbered = result.toDF(*(f"c{position}" for position in range(len(names))))
+        rows = numbered(result)
         if self.columns:
             # An id has the bits of its mask inverted, and in the opposite order.
-            bits = (numbered[f"c{at}"].bitwiseAND(1 << bit) for bit in range(len(self.columns)))
-            numbered = numbered.orderBy(*(bit.desc() for bit in bits))
-        return numbered.select(*(f"c{position}" for position in order)).toDF(*(names[position] for position in order))
+            bits = (rows[f"c{at}"].bitwiseAND(1 << bit) for bit in range(len(self.columns)))
+            rows = rows.orderBy(*(bit.desc() for bit in bits))
+        return rows.select(*(f"c{position}" for position in order)).toDF(*(names[position] for position in order))
 
     def bitwise_aggregate_to_dir(
         self,

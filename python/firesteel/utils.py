@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from firesteel._frames import backticked
 from firesteel.exceptions import SparkSessionNotStarted
 
 K = TypeVar("K")
@@ -23,7 +24,7 @@ _QUOTED = r"`(?:[^`]|``)*`"
 
 def quote(col: str) -> str:
     """A name in backticks, so that Spark takes it literally."""
-    return "`" + col.replace("`", "``") + "`"
+    return backticked(col)
 
 
 def quote_idempotent(col: str) -> str:

@@ -19,6 +19,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
 from firesteel._aggregates import Expression
+from firesteel._frames import numbered
 from firesteel._hosts.sql_calls import SqlCalls
 from firesteel._hosts.supplies import supply_workers
 from firesteel._native import Json
@@ -34,11 +35,6 @@ def _arrow_schema(schema: StructType) -> Any:
     """Newer PySparks must be told the zone of timestamps, which older ones take for UTC."""
     zone: dict[str, Any] = {"timezone": "UTC"} if "timezone" in inspect.signature(to_arrow_schema).parameters else {}
     return to_arrow_schema(schema, **zone)
-
-
-def _numbered(frame: DataFrame) -> DataFrame:
-    """``mapInArrow`` fails on dotted and repeated names."""
-    return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
 
 
 def _cached(frame: DataFrame) -> DataFrame:
@@ -181,4 +177,4 @@ class WorkerHost:
             bindings = importlib.import_module(module)
             yield from bindings.map_in_arrow(libraries, spec, environment, broadcast, arrow_schema, batches)
 
-        return _numbered(source).mapInArrow(run, schema).toDF(*(field["name"] for field in fields))
+        return numbered(source).mapInArrow(run, schema).toDF(*(field["name"] for field in fields))

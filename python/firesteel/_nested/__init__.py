@@ -8,7 +8,7 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from firesteel import _native
-from firesteel._job import require_frame
+from firesteel._frames import require_frame
 from firesteel._native import Json
 from firesteel._nested import engine
 from firesteel._nested.recipes import Hooks, JvmRecipes, Recipes

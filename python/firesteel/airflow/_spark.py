@@ -21,6 +21,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import to_arrow_type
 
+from firesteel._frames import numbered
 from firesteel._hosts import is_connect
 from firesteel.airflow import _catalog, _reflection, _transfer, _types
 from firesteel.airflow._catalog import Relation, scalar
@@ -101,16 +102,16 @@ def read(
         snapshot = scalar(connection, "SELECT pg_export_snapshot()")
         schema = pa.schema(zip(names, map(_arrow_type, kinds)))
         # mapInArrow fails on dotted names.
-        numbered = [f"c{position}" for position in range(len(names))]
+        positions = [f"c{position}" for position in range(len(names))]
         read_partition = _transfer.read_partition
 
         def read_postgres(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for index in (index for batch in batches for index in batch.column(0).to_pylist()):
                 for arrays in read_partition(login.value, snapshot, queries[index], schema):
-                    yield pa.RecordBatch.from_arrays(arrays, numbered)
+                    yield pa.RecordBatch.from_arrays(arrays, positions)
 
         tasks = spark.range(0, len(queries), 1, len(queries))
-        rows = tasks.mapInArrow(read_postgres, T.StructType(list(map(T.StructField, numbered, kinds))))
+        rows = tasks.mapInArrow(read_postgres, T.StructType(list(map(T.StructField, positions, kinds))))
         # The snapshot ends with this transaction, so the rows are read now.
         return rows.localCheckpoint().toDF(*names)
 
@@ -184,8 +185,8 @@ def write(
         types = target.types or inferred
         _catalog.require_columns(target.final, types, [*names, *(where or [])])
         stage = afterwards.enter_context(_staging_table(dataset, target, {name: types[name] for name in names}))
-        numbered = frame.toDF(*(f"c{position}" for position in range(len(names))))
-        sent = numbered.select(*map(_sent, numbered.columns, kinds, map(types.__getitem__, names)))
+        renamed = numbered(frame)
+        sent = renamed.select(*map(_sent, renamed.columns, kinds, map(types.__getitem__, names)))
         table, write_partition = stage.sql, _transfer.write_partition
 
         def write_postgres(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

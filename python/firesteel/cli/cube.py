@@ -6,6 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from firesteel import cube
+from firesteel._frames import numbered
 from firesteel.cli.results import add_result_arguments, deliver
 from firesteel.cli.session import add_session_arguments, spark_session
 from firesteel.cli.tables import add_table_arguments, read_table
@@ -52,5 +53,5 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _totals_first(result: DataFrame) -> DataFrame:
     keys = result.columns.index("grouping_id")
-    numbered = result.toDF(*(f"c{position}" for position in range(len(result.columns))))
-    return numbered.orderBy(numbered[keys].desc(), *numbered.columns[:keys]).toDF(*result.columns)
+    rows = numbered(result)
+    return rows.orderBy(rows[keys].desc(), *rows.columns[:keys]).toDF(*result.columns)

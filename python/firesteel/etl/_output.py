@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from firesteel import _native
+from firesteel._frames import numbered, require_frame
 from firesteel._hosts import is_connect
 from firesteel._native import Json
 from firesteel._writing import as_csv_values, write, write_one_csv
 from firesteel.csv import _files
 from firesteel.csv._read import Table
 from firesteel.csv._sample import FORMULA, check_types, csv_text
-from firesteel.etl._plan import check_frame, numbered, plan
+from firesteel.etl._plan import plan
 from firesteel.exceptions import IllegalArgumentException
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def _check_count(name: str, count: int, most: int) -> None:
 
 def view(df: DataFrame, rows: int = 20) -> None:
     """Prints the first rows, in panels of columns if the table is wide."""
-    check_frame(df)
+    require_frame("df", df)
     _check_count("rows", rows, 100_000)
     frame = numbered(df).limit(rows + 1)
     found = frame.selectExpr(*(f"left(string({name}), 200)" for name in frame.columns)).collect()
@@ -115,7 +116,7 @@ def write_csv(
         escape_formulas: Put an apostrophe before text that a spreadsheet would run, such as ``=A1``.
         overwrite: Replace what is there, once the new output is whole. By default a file is, and a folder is not.
     """
-    check_frame(df)
+    require_frame("df", df)
     name, spark, options = os.fspath(path), df.sparkSession, _csv_options(delimiter)
     rows = _without_formulas(df) if escape_formulas else df
     if name.endswith("/"):

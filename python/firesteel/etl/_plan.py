@@ -5,21 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from firesteel import _native
+from firesteel._frames import numbered, require_frame
 from firesteel._native import Json
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 
-def check_frame(df: object, name: str = "df") -> None:
-    """Refuses anything but a Spark DataFrame."""
-    if not hasattr(type(df), "sparkSession"):
-        raise TypeError(f"{name} must be a Spark DataFrame, not {type(df).__module__}.{type(df).__name__}")
-
-
 def describe(df: DataFrame, name: str = "df") -> Json:
     """``Table`` in ``etl/columns.rs``."""
-    check_frame(df, name)
+    require_frame(name, df)
     return {
         "names": df.schema.names,
         "types": [field.dataType.typeName() for field in df.schema],
@@ -33,11 +28,6 @@ def plan(verb: str, df: DataFrame, command: str, other: Json | None = None) -> J
     if not isinstance(command, str):
         raise TypeError(f"command must be a string, not {type(command).__name__}")
     return dict(_native.call({"etl": {"verb": verb, "command": command, "table": table, "other": other}})["value"])
-
-
-def numbered(df: DataFrame, prefix: str = "c") -> DataFrame:
-    """The frame under names that are safe in SQL."""
-    return df.toDF(*(f"{prefix}{position}" for position in range(len(df.schema))))
 
 
 def _run(frame: DataFrame, steps: list[Json], other: DataFrame | None) -> DataFrame:

@@ -10,7 +10,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType, DataType, MapType, StructField, UserDefinedType
 
-from firesteel._aggregates import backticked
+from firesteel._frames import backticked
 from firesteel._job import Job
 from firesteel._native import Json
 from firesteel.data_diff._options import paths
